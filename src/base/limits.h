@@ -1,0 +1,24 @@
+/*
+ * limits.h
+ *	  The limits on what a file may hold.  docs/limits.md lists them for users.
+ */
+#ifndef BASE_LIMITS_H
+#define BASE_LIMITS_H
+
+#include <stddef.h>
+
+#define MEGABYTE ((size_t) 1024 * 1024)
+
+/* One record: a CSV row, a JSON or XML record, a whole text or binary file. */
+#define MAX_RECORD_BYTES (256 * MEGABYTE)
+
+/* One page, block or footer of a binary format, once decompressed. */
+#define MAX_BLOCK_BYTES (512 * MEGABYTE)
+
+/* Levels of nesting in a value or a schema. */
+#define MAX_NESTING 500
+
+/* Distinct top-level fields in one file. */
+#define MAX_FIELDS 100000
+
+#endif

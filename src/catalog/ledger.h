@@ -1,0 +1,102 @@
+/*
+ * ledger.h
+ *	  What became of each file of one target.
+ *
+ * The ledger row is the claim on a file: it is written in the transaction of the file's rows, and
+ * whoever meets an uncommitted one waits or moves on.  Rows are read as last committed, whatever
+ *the isolation level.
+ */
+#ifndef CATALOG_LEDGER_H
+#define CATALOG_LEDGER_H
+
+#include "storage/itemptr.h"
+#include "utils/uuid.h"
+
+#include "format/reader.h"
+#include "store/store.h"
+
+/* The values are stored. */
+typedef enum FileState
+{
+	FILE_PENDING = 'p',
+	FILE_PROCESSING = 'r',
+	FILE_INGESTED = 'i',
+	FILE_FAILED = 'f',
+	FILE_CHANGED = 'c',
+	FILE_SKIPPED = 's',
+	FILE_MISSING = 'm'
+} FileState;
+
+typedef struct RowCounts
+{
+	int64 loaded;
+	int64 rescued;
+	int64 rejected;
+} RowCounts;
+
+/* The part of a file whose rows are in the table.  It outlasts changes of state. */
+typedef struct LoadedPart
+{
+	int64 file_id; /* the id of its first load; 0 if nothing was loaded */
+	uint64 identity;
+	int64 size;
+	pg_uuid_t hash;
+	ReadPosition position;
+	int64 records;
+	RowCounts rows;
+} LoadedPart;
+
+/* Strings may be NULL and times 0, for SQL's NULL. */
+typedef struct LedgerEntry
+{
+	FileInfo file; /* as last seen; "identity" and "complete" are not stored */
+	FileState state;
+	LoadedPart loaded;
+	bool reload; /* replace its rows, whatever its content */
+	int32 attempts;
+	const char *error;
+	TimestampTz retry_at; /* when a PENDING file is due; 0 is now */
+	const char *stream_name;
+	Oid role;
+	TimestampTz discovered_at;
+	TimestampTz processed_at;
+	TimestampTz committed_at;
+	TimestampTz archived_at;
+	const char *archive_mode;
+	const char *move_location;
+
+	ItemPointerData tid; /* invalid until it is stored */
+} LedgerEntry;
+
+typedef enum LedgerLookup
+{
+	LEDGER_ABSENT,
+	LEDGER_FOUND,
+	LEDGER_BUSY /* another transaction is writing it, and we were not to wait */
+} LedgerLookup;
+
+/* Lasts no longer than the (sub)transaction that opened it. */
+typedef struct Ledger Ledger;
+
+extern Ledger *ledger_open(Oid target, bool wait);
+extern void ledger_close(Ledger *ledger);
+
+/* With LEDGER_ABSENT the entry is all zeros. */
+extern LedgerLookup ledger_find(Ledger *ledger, const char *url, LedgerEntry *entry);
+extern LedgerLookup ledger_find_identity(Ledger *ledger, uint64 identity, LedgerEntry *entry);
+extern LedgerLookup ledger_find_content(Ledger *ledger, const pg_uuid_t *hash, LedgerEntry *entry);
+
+/*
+ * Inserts or updates.  False, with nothing written, if another transaction got there since the
+ * lookup: look again.  A clash on the identity is an error, ERRCODE_UNIQUE_VIOLATION.
+ */
+extern bool ledger_put(Ledger *ledger, LedgerEntry *entry);
+extern bool ledger_remove(Ledger *ledger, LedgerEntry *entry);
+
+/* Has this version of the file been dealt with, so that a listing can pass over it? */
+extern bool ledger_is_settled(const LedgerEntry *entry, const FileInfo *file);
+
+/* The ledger's key for a URL. */
+extern pg_uuid_t ledger_url_hash(const char *url);
+
+#endif

@@ -1,0 +1,3 @@
+\echo Use "CREATE EXTENSION pg_autoloader" to load this file. \quit
+
+GRANT USAGE ON SCHEMA autoloader TO PUBLIC;

@@ -1,0 +1,102 @@
+
+--
+-- The ledger.  Users read it through the views; the library writes it.
+--
+
+-- A table that has been loaded into.
+CREATE TABLE autoloader.target (
+    relation pg_catalog.regclass PRIMARY KEY,
+    made_by_loader boolean NOT NULL
+);
+
+-- A row a file.  catalog/ledger.c reads and writes the columns by position.
+CREATE TABLE autoloader.file (
+    url_hash uuid NOT NULL,
+    target pg_catalog.regclass NOT NULL,
+    role pg_catalog.regrole NOT NULL,
+    size bigint NOT NULL,
+    modified timestamptz NOT NULL,
+    discovered_at timestamptz,
+    processed_at timestamptz,
+    committed_at timestamptz,
+    retry_at timestamptz,
+    archived_at timestamptz,
+
+    -- The part whose rows are in the table
+    file_id bigint,
+    identity bigint,
+    loaded_size bigint,
+    content_hash uuid,
+    resume_offset bigint,
+    resume_line bigint,
+    records bigint,
+    rows_loaded bigint NOT NULL,
+    rows_rescued bigint NOT NULL,
+    rows_rejected bigint NOT NULL,
+    attempts integer NOT NULL,
+    resume_ending smallint,
+
+    state "char" NOT NULL,
+    reload boolean NOT NULL,
+    url bytea NOT NULL,  -- a file's name need not be text
+    version text NOT NULL,
+    stream_name text,
+    error text,
+    archive_mode text,
+    move_location bytea,
+    CONSTRAINT file_pkey PRIMARY KEY (target, url_hash)
+);
+CREATE UNIQUE INDEX file_identity ON autoloader.file (target, identity) WHERE identity IS NOT NULL;
+CREATE INDEX file_content ON autoloader.file (target, content_hash) WHERE content_hash IS NOT NULL;
+
+-- A row for each piece of a file that was loaded.  catalog/history.c writes the columns by position.
+CREATE SEQUENCE autoloader.load_id;
+CREATE TABLE autoloader.load (
+    load_id bigint PRIMARY KEY,
+    file_id bigint,  -- the file's first load
+    loaded_at timestamptz NOT NULL,
+    rows_loaded bigint NOT NULL,
+    rows_rescued bigint NOT NULL,
+    rows_rejected bigint NOT NULL,
+    target pg_catalog.regclass NOT NULL,
+    role pg_catalog.regrole NOT NULL,
+    replaced boolean NOT NULL,
+    url bytea,
+    stream_name text
+);
+CREATE INDEX load_later_piece ON autoloader.load (file_id) WHERE file_id <> load_id;
+
+-- catalog/history.c writes the columns by position.
+CREATE TABLE autoloader.bad_record (
+    load_id bigint NOT NULL,
+    row_number bigint NOT NULL,
+    line bigint NOT NULL,
+    rejected_at timestamptz NOT NULL,
+    target pg_catalog.regclass NOT NULL,
+    role pg_catalog.regrole NOT NULL,
+    url bytea NOT NULL,
+    raw bytea,
+    fields jsonb,
+    reason text NOT NULL,
+    recipe jsonb NOT NULL,  -- the path, options and query to try it again with
+    PRIMARY KEY (load_id, row_number)
+);
+
+-- The latest row of a scope is the mapping in force.  Rows are only added, so loads never queue here.
+CREATE SEQUENCE autoloader.schema_version_id;
+CREATE TABLE autoloader.schema_version (
+    id bigint NOT NULL DEFAULT pg_catalog.nextval('autoloader.schema_version_id'),
+    changed_at timestamptz NOT NULL DEFAULT pg_catalog.clock_timestamp(),
+    target pg_catalog.regclass NOT NULL,
+    scope bytea NOT NULL,  -- empty for the table's own columns; for a query's "source", its URL
+    columns jsonb NOT NULL,
+    change text,  -- NULL if only the mapping grew
+    url bytea,
+    PRIMARY KEY (target, id)
+);
+
+SELECT pg_catalog.pg_extension_config_dump(name::pg_catalog.regclass, '')
+FROM pg_catalog.unnest(ARRAY[
+    'autoloader.target', 'autoloader.file', 'autoloader.load', 'autoloader.load_id',
+    'autoloader.bad_record', 'autoloader.schema_version', 'autoloader.schema_version_id'
+]) AS name;

@@ -1,0 +1,71 @@
+/*
+ * load.h
+ *	  Files, rows and ledger in one transaction.
+ */
+#ifndef LOAD_LOAD_H
+#define LOAD_LOAD_H
+
+#include "nodes/primnodes.h"
+
+#include "catalog/ledger.h"
+#include "store/source.h"
+
+/* A source, an optional query and a table. */
+typedef struct Flow
+{
+	RangeVar *target;
+	Oid relid; /* InvalidOid until the table is found or made */
+	const Source *source;
+	const Options *options;
+	const char *query;
+	const char *stream_name; /* NULL for copy_into */
+} Flow;
+
+typedef struct LoadTotals
+{
+	int64 files_loaded;
+	int64 files_skipped;
+	int64 files_failed;
+	int64 files_changed;
+	int64 files_deferred; /* left PENDING, or to another transaction */
+	RowCounts rows;
+	const char *first_rescue;
+	const char *first_rejection;
+	const char *first_change;
+	const char *first_failure; /* of a file that is FAILED or deferred */
+} LoadTotals;
+
+typedef struct LoadRun
+{
+	Flow *flow;
+	MemoryContext context; /* holds the flow, the files and the totals across commits */
+
+	/*
+	 * Commits and starts a new transaction, with an active snapshot before and after.  NULL for
+	 * copy_into, which works within its caller's.
+	 *
+	 * With it the run is a stream's.  DDL gets a short transaction of its own.  A file that cannot
+	 * load becomes FAILED, or after a passing fault PENDING with a later "retry_at", and the run
+	 * goes on.  A file that another transaction has claimed is passed over.  The last record of a
+	 * file that is not complete is held back, leaving it PENDING until settleTime has passed.
+	 */
+	void (*commit)(void);
+
+	LoadTotals totals;
+} LoadRun;
+
+/*
+ * Sets flow->relid, creating the table from these files if need be, and checks that the current
+ * user may load into it and that it can keep the promise.  False if there is no table and the
+ * files, which may be none, show no column.
+ */
+extern bool load_prepare_target(LoadRun *run, const FileInfo *files, int count);
+
+/*
+ * Settles each file, in this order: loads it or its new part, or notes that it is the same, renamed
+ * or changed.  The target must be prepared.  The last of the work is left for the caller to commit.
+ * A stream counts an attempt, and looks the file up again, before it calls this.
+ */
+extern void load_files(LoadRun *run, const FileInfo *files, int count);
+
+#endif

@@ -1,0 +1,54 @@
+/*
+ * sink.h
+ *	  Rows into a table: through the query, if there is one, and one of the writers.
+ *
+ * A sink is opened, used and closed within one (sub)transaction and one memory context.  After an
+ * error it is simply left to that transaction's abort.
+ */
+#ifndef WRITE_SINK_H
+#define WRITE_SINK_H
+
+#include "scan/rows.h"
+#include "schema/schema.h"
+
+typedef struct Sink Sink;
+
+typedef struct SinkSpec
+{
+	Oid relid; /* locked by the caller; rights are checked here */
+	const Options *options;
+
+	/*
+	 * Without a query, the table's own columns.  With one, those of "source": its results fill the
+	 * columns that schema_match() finds, others are dropped, and the loader's columns pass through.
+	 * The sink marks the columns that the query does not use as unneeded.
+	 */
+	Schema *input;
+	const char *query;
+
+	/*
+	 * If NULL, a row that the query or the table refuses is an error.  If set, the sink takes care:
+	 * each such row is reported here, outside any subtransaction of the sink's, and the rest load.
+	 */
+	void (*reject)(void *arg, int row, const ErrorData *error);
+	void *arg;
+} SinkSpec;
+
+extern Sink *sink_open(const SinkSpec *spec);
+
+/* Writes the rows before it returns, and gives the number that went into the table. */
+extern int64 sink_put(Sink *sink, const Rows *rows);
+
+/* The input row being written, or -1 if unknown.  Safe in an error context callback. */
+extern int sink_current_row(const Sink *sink);
+
+/* Fires what is still queued and checks the table's deferred constraints for these rows. */
+extern void sink_close(Sink *sink);
+
+/* Is a row to blame for this error, so that a careful sink would set it aside? */
+extern bool sink_blames_row(const ErrorData *error);
+
+/* Defines the setting autoloader.writer, which lets tests send every load through INSERT. */
+extern void sink_define_settings(void);
+
+#endif

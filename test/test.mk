@@ -1,0 +1,40 @@
+# Development targets, included by the top Makefile.
+
+SANITIZE = -fsanitize=address,undefined -fno-sanitize-recover=all
+STANDALONE_CFLAGS = -std=gnu11 -D_GNU_SOURCE -g -O1 -Wall -Wextra -Werror -Wno-unused-parameter \
+	-Isrc -Itest/unit -MMD -MP $(SANITIZE)
+
+UNIT_TESTS = $(patsubst test/unit/%.c,build/unit/%,$(wildcard test/unit/test_*.c))
+UNIT_OBJS = $(STANDALONE_SOURCES:%.c=build/unit/%.o)
+FUZZERS = $(patsubst test/fuzz/%.c,build/fuzz/%,$(wildcard test/fuzz/fuzz_*.c))
+FUZZ_OBJS = $(STANDALONE_SOURCES:%.c=build/fuzz/%.o)
+FUZZ_CC ?= clang
+
+.PHONY: unit fuzzers
+.SECONDARY: $(UNIT_OBJS) $(FUZZ_OBJS)
+
+unit: $(UNIT_TESTS)
+	@set -e; for test in $^; do echo $$test; $$test; done
+
+fuzzers: $(FUZZERS)
+
+build/unit/%.o: %.c
+	@mkdir -p $(@D)
+	$(CC) $(STANDALONE_CFLAGS) -c $< -o $@
+
+build/fuzz/%.o: %.c
+	@mkdir -p $(@D)
+	$(FUZZ_CC) $(STANDALONE_CFLAGS) -fsanitize=fuzzer-no-link -c $< -o $@
+
+build/unit/standalone.a: $(UNIT_OBJS)
+build/fuzz/standalone.a: $(FUZZ_OBJS)
+build/%/standalone.a:
+	rm -f $@ && ar rcs $@ $^
+
+build/unit/test_%: test/unit/test_%.c build/unit/standalone.a
+	$(CC) $(STANDALONE_CFLAGS) $< build/unit/standalone.a $(STANDALONE_LIBS) -o $@
+
+build/fuzz/fuzz_%: test/fuzz/fuzz_%.c build/fuzz/standalone.a
+	$(FUZZ_CC) $(STANDALONE_CFLAGS) -fsanitize=fuzzer $< build/fuzz/standalone.a $(STANDALONE_LIBS) -o $@
+
+-include $(UNIT_OBJS:.o=.d) $(FUZZ_OBJS:.o=.d) $(UNIT_TESTS:=.d) $(FUZZERS:=.d)
