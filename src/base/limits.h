@@ -15,6 +15,9 @@
 /* One page, block or footer of a binary format, once decompressed. */
 #define MAX_BLOCK_BYTES (512 * MEGABYTE)
 
+/* One decimal of a binary format: over 9,000 digits. */
+#define MAX_DECIMAL_BYTES 4096
+
 /* Levels of nesting in a value or a schema. */
 #define MAX_NESTING 500
 
