@@ -11,7 +11,7 @@ EXTRA_CLEAN = $(SOURCES:.c=.d) build
 
 # These folders use no server headers, so they are also built, tested and fuzzed alone.
 STANDALONE_SOURCES = $(filter src/base/% src/codec/% src/format/% src/value/%,$(SOURCES))
-STANDALONE_LIBS = -lz -lzstd -lbz2 -llzma -llz4 -lsnappy -lbrotlidec -lexpat -ljson-c -lxxhash -lm
+STANDALONE_LIBS = -lisal -lz -lzstd -lbz2 -llzma -llz4 -lsnappy -lbrotlidec -lexpat -ljson-c -lxxhash -lm
 
 PG_CPPFLAGS = -Isrc -DAUTOLOADER_VERSION='"$(EXTVERSION)"'
 PG_CFLAGS = -std=gnu11 -MMD -MP -fno-semantic-interposition -Wextra -Wno-unused-parameter \

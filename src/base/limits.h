@@ -18,6 +18,9 @@
 /* One decimal of a binary format: over 9,000 digits. */
 #define MAX_DECIMAL_BYTES 4096
 
+/* How far back compressed data may refer: a zstd window or an xz dictionary. */
+#define MAX_HISTORY_BYTES (128 * MEGABYTE)
+
 /* Levels of nesting in a value or a schema. */
 #define MAX_NESTING 500
 

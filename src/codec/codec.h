@@ -25,6 +25,9 @@ typedef enum Codec
 	CODEC_LZO
 } Codec;
 
+/* As messages spell it. */
+extern const char *codec_name(Codec codec);
+
 /* The codec that a file's first bytes announce. */
 extern Codec codec_from_magic(const char *head, size_t length);
 

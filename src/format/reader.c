@@ -44,7 +44,7 @@ void
 reader_close(Reader *reader)
 {
 	reader->close(reader);
-	for (size_t i = sizeof(reader->decoders) / sizeof(Input *); i-- > 0;)
+	for (int i = MAX_DECODERS - 1; i >= 0; i--)
 	{
 		if (reader->decoders[i] != NULL)
 			reader->decoders[i]->close(reader->decoders[i]);

@@ -102,6 +102,8 @@ typedef struct ReadRequest
 	void *arg;
 } ReadRequest;
 
+#define MAX_DECODERS 5
+
 typedef struct Reader Reader;
 
 /* Formats embed this as their first member. */
@@ -121,7 +123,7 @@ struct Reader
 
 	Arena arena; /* lives as long as the reader */
 	int field_capacity;
-	Input *decoders[3]; /* what reader_open() put around the input, innermost first */
+	Input *decoders[MAX_DECODERS]; /* what reader_open() put around the input, innermost first */
 };
 
 /* Finds the compression, format and encoding, and opens the format's reader. */
