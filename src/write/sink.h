@@ -13,6 +13,18 @@
 
 typedef struct Sink Sink;
 
+/*
+ * Deferred and self-referencing constraints are judged when the sink closes, too late to set a row
+ * aside.  This carries the verdicts to the next try.  The caller sets "context", which must outlive
+ * the rollback, and zeroes the rest.
+ */
+typedef struct SinkHindsight
+{
+	MemoryContext context;
+	struct HTAB *refused;
+	int tries;
+} SinkHindsight;
+
 typedef struct SinkSpec
 {
 	Oid relid; /* locked by the caller; rights are checked here */
@@ -32,7 +44,14 @@ typedef struct SinkSpec
 	 */
 	void (*reject)(void *arg, int row, const ErrorData *error);
 	void *arg;
+	SinkHindsight *hindsight; /* with "reject" */
 } SinkSpec;
+
+/*
+ * With mergeKeys, waits until no other transaction upserts into the table, so that loads cannot
+ * deadlock on its rows.  sink_open() does this too; call it before claiming any file.
+ */
+extern void sink_take_turn(Oid relid, const Options *options);
 
 extern Sink *sink_open(const SinkSpec *spec);
 
@@ -42,8 +61,12 @@ extern int64 sink_put(Sink *sink, const Rows *rows);
 /* The input row being written, or -1 if unknown.  Safe in an error context callback. */
 extern int sink_current_row(const Sink *sink);
 
-/* Fires what is still queued and checks the table's deferred constraints for these rows. */
-extern void sink_close(Sink *sink);
+/*
+ * Checks the table's deferred and self-referencing constraints for these rows.  A careful sink
+ * gives false if some broke one: roll back, and put the same rows in a new sink with the same
+ * hindsight.
+ */
+extern bool sink_close(Sink *sink);
 
 /* Is a row to blame for this error, so that a careful sink would set it aside? */
 extern bool sink_blames_row(const ErrorData *error);
