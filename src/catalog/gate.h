@@ -11,7 +11,10 @@
 
 #include "access/htup.h"
 #include "access/tupdesc.h"
+#include "catalog/pg_type.h"
 #include "utils/builtins.h"
+#include "utils/jsonb.h"
+#include "utils/timestamp.h"
 
 typedef struct GateArg
 {
@@ -50,6 +53,7 @@ extern GateResult gate_execute(const char *sql, int count, const GateArg *args);
 extern Datum gate_value(const GateResult *result, uint64 row, int column);
 extern bool gate_is_null(const GateResult *result, uint64 row, int column);
 extern char *gate_string(const GateResult *result, uint64 row, int column); /* of text or bytea */
+extern Jsonb *gate_jsonb(const GateResult *result, uint64 row, int column);
 
 /* Is the extension in this database?  Raises an error if its SQL version is not this library's. */
 extern bool gate_is_installed(void);

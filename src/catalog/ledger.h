@@ -34,10 +34,19 @@ typedef struct RowCounts
 	int64 rejected;
 } RowCounts;
 
-/* The part of a file whose rows are in the table.  It outlasts changes of state. */
+typedef enum PartKind
+{
+	PART_NONE,
+	PART_UNREAD, /* skipped at the user's word, so only its size and identity are known */
+	PART_READ
+} PartKind;
+
+/* The part of a file that is dealt with.  It outlasts changes of state, and follows renames. */
 typedef struct LoadedPart
 {
-	int64 file_id; /* the id of its first load; 0 if nothing was loaded */
+	PartKind kind;
+	bool held_back; /* a last record within "size" is still to load */
+	int64 file_id;	/* the id of its first load; 0 if it had none */
 	uint64 identity;
 	int64 size;
 	pg_uuid_t hash;
@@ -88,13 +97,25 @@ extern LedgerLookup ledger_find_content(Ledger *ledger, const pg_uuid_t *hash, L
 
 /*
  * Inserts or updates.  False, with nothing written, if another transaction got there since the
- * lookup: look again.  A clash on the identity is an error, ERRCODE_UNIQUE_VIOLATION.
+ * lookup: look again.  If an update takes an identity that another has just taken, that is an
+ * error which ledger_lost_race() knows.
  */
 extern bool ledger_put(Ledger *ledger, LedgerEntry *entry);
 extern bool ledger_remove(Ledger *ledger, LedgerEntry *entry);
 
+extern bool ledger_lost_race(const ErrorData *error);
+
+/* Under REPEATABLE READ: can this transaction see the rows that the entry stands for? */
+extern bool ledger_is_in_snapshot(Ledger *ledger, LedgerEntry *entry);
+
+/* Makes the entry say that this version of the file is done with, unread.  Does not store it. */
+extern void ledger_mark_skipped(LedgerEntry *entry, const FileInfo *file);
+
 /* Has this version of the file been dealt with, so that a listing can pass over it? */
 extern bool ledger_is_settled(const LedgerEntry *entry, const FileInfo *file);
+
+/* Calls "visit" with each of the target's entries, as they were at the start. */
+extern void ledger_each(Ledger *ledger, void (*visit)(void *arg, LedgerEntry *entry), void *arg);
 
 /* The ledger's key for a URL. */
 extern pg_uuid_t ledger_url_hash(const char *url);

@@ -1,3 +1,1 @@
 \echo Use "CREATE EXTENSION pg_autoloader" to load this file. \quit
-
-GRANT USAGE ON SCHEMA autoloader TO PUBLIC;

@@ -3,12 +3,6 @@
 -- The ledger.  Users read it through the views; the library writes it.
 --
 
--- A table that has been loaded into.
-CREATE TABLE autoloader.target (
-    relation pg_catalog.regclass PRIMARY KEY,
-    made_by_loader boolean NOT NULL
-);
-
 -- A row a file.  catalog/ledger.c reads and writes the columns by position.
 CREATE TABLE autoloader.file (
     url_hash uuid NOT NULL,
@@ -37,6 +31,7 @@ CREATE TABLE autoloader.file (
     resume_ending smallint,
 
     state "char" NOT NULL,
+    held_back boolean NOT NULL,
     reload boolean NOT NULL,
     url bytea NOT NULL,  -- a file's name need not be text
     version text NOT NULL,
@@ -48,6 +43,7 @@ CREATE TABLE autoloader.file (
 );
 CREATE UNIQUE INDEX file_identity ON autoloader.file (target, identity) WHERE identity IS NOT NULL;
 CREATE INDEX file_content ON autoloader.file (target, content_hash) WHERE content_hash IS NOT NULL;
+CREATE INDEX file_unsettled ON autoloader.file (target, state) WHERE state IN ('p', 'r', 'f', 'c');
 
 -- A row for each piece of a file that was loaded.  catalog/history.c writes the columns by position.
 CREATE SEQUENCE autoloader.load_id;
@@ -83,12 +79,14 @@ CREATE TABLE autoloader.bad_record (
 );
 
 -- The latest row of a scope is the mapping in force.  Rows are only added, so loads never queue here.
+-- A table with no row here has no history.
 CREATE SEQUENCE autoloader.schema_version_id;
 CREATE TABLE autoloader.schema_version (
     id bigint NOT NULL DEFAULT pg_catalog.nextval('autoloader.schema_version_id'),
     changed_at timestamptz NOT NULL DEFAULT pg_catalog.clock_timestamp(),
     target pg_catalog.regclass NOT NULL,
-    scope bytea NOT NULL,  -- empty for the table's own columns; for a query's "source", its URL
+    made_table boolean NOT NULL,
+    scope bytea NOT NULL,  -- empty for the table's own columns; else names a query's "source"
     columns jsonb NOT NULL,
     change text,  -- NULL if only the mapping grew
     url bytea,
@@ -97,6 +95,6 @@ CREATE TABLE autoloader.schema_version (
 
 SELECT pg_catalog.pg_extension_config_dump(name::pg_catalog.regclass, '')
 FROM pg_catalog.unnest(ARRAY[
-    'autoloader.target', 'autoloader.file', 'autoloader.load', 'autoloader.load_id',
+    'autoloader.file', 'autoloader.load', 'autoloader.load_id',
     'autoloader.bad_record', 'autoloader.schema_version', 'autoloader.schema_version_id'
 ]) AS name;

@@ -76,6 +76,7 @@ typedef struct Options
 	const char *variant_column;
 	bool case_sensitive;
 	EvolutionMode evolution;
+	Choice merge_schema; /* counts where "evolution" is EVOLVE_DEFAULT */
 	int64 sample_files;
 	int64 sample_bytes;
 

@@ -1,0 +1,30 @@
+/*
+ * init.c
+ *	  What happens when the library is loaded.
+ */
+#include "postgres.h"
+
+#include "fmgr.h"
+#include "miscadmin.h"
+#include "utils/guc.h"
+
+#include "base/fault.h"
+#include "write/sink.h"
+
+PG_MODULE_MAGIC;
+
+void _PG_init(void);
+
+static bool
+asked_to_stop(void)
+{
+	return (QueryCancelPending || ProcDiePending) && INTERRUPTS_CAN_BE_PROCESSED();
+}
+
+void
+_PG_init(void)
+{
+	interrupt_hook = asked_to_stop;
+	sink_define_settings();
+	MarkGUCPrefixReserved("autoloader");
+}

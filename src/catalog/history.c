@@ -1,0 +1,170 @@
+/*
+ * history.c
+ *	  What a target's loads left behind: loads, bad records and versions of its schema.
+ */
+#include "postgres.h"
+
+#include "commands/sequence.h"
+#include "miscadmin.h"
+
+#include "catalog/direct.h"
+#include "catalog/history.h"
+
+struct History
+{
+	Oid target;
+	Oid role;
+	Oid sequence;
+	DirectTable *loads;
+	DirectTable *bad_records;
+};
+
+History *
+history_open(Oid target)
+{
+	History *history = palloc(sizeof(History));
+
+	*history = (History){target, GetUserId(), gate_relation("load_id"), direct_open("load"),
+						 direct_open("bad_record")};
+	return history;
+}
+
+void
+history_close(History *history)
+{
+	direct_close(history->loads);
+	direct_close(history->bad_records);
+	pfree(history);
+}
+
+int64
+history_next_load_id(History *history)
+{
+	return nextval_internal(history->sequence, false);
+}
+
+void
+history_add_load(History *history, const LoadRecord *load)
+{
+	GateArg row[] = {
+		ARG_INT8(load->load_id),
+		{INT8OID, Int64GetDatum(load->file_id), load->file_id == 0},
+		ARG_TIME(GetCurrentTimestamp()),
+		ARG_INT8(load->rows.loaded),
+		ARG_INT8(load->rows.rescued),
+		ARG_INT8(load->rows.rejected),
+		ARG_TABLE(history->target),
+		ARG_ROLE(history->role),
+		ARG_BOOL(false),
+		arg_bytes(load->url),
+		arg_text(load->stream_name),
+	};
+
+	direct_insert(history->loads, row);
+}
+
+void
+history_add_bad_record(History *history, const LoadRecord *load, const BadRecord *record,
+					   Jsonb *recipe)
+{
+	text *raw = record->raw ? cstring_to_text_with_len(record->raw, (int) record->raw_length) : NULL;
+	char *reason = record->hint ? psprintf("%s. %s", record->reason, record->hint) : NULL;
+	GateArg row[] = {
+		ARG_INT8(load->load_id),
+		ARG_INT8(record->row_number),
+		ARG_INT8(record->line),
+		ARG_TIME(GetCurrentTimestamp()),
+		ARG_TABLE(history->target),
+		ARG_ROLE(history->role),
+		arg_bytes(load->url ? load->url : ""),
+		arg_pointer(BYTEAOID, raw),
+		arg_pointer(JSONBOID, record->fields),
+		arg_text(reason ? reason : record->reason),
+		arg_pointer(JSONBOID, recipe),
+	};
+
+	direct_insert(history->bad_records, row);
+}
+
+ArrayType *
+history_replace_loads(int64 file_id)
+{
+	GateResult result = GATE("WITH replaced AS ("
+							 "  UPDATE autoloader.load SET replaced = true"
+							 "  WHERE NOT replaced"
+							 "    AND (load_id = $1 OR file_id = $1 AND file_id <> load_id)"
+							 "  RETURNING load_id),"
+							 " dropped AS ("
+							 "  DELETE FROM autoloader.bad_record"
+							 "  WHERE load_id IN (SELECT load_id FROM replaced)) "
+							 "SELECT ARRAY(SELECT load_id FROM replaced)",
+							 ARG_INT8(file_id));
+
+	return DatumGetArrayTypeP(gate_value(&result, 0, 0));
+}
+
+KnownSchema
+history_find_schema(Oid target, const char *scope)
+{
+	GateResult result = GATE("SELECT made_table,"
+							 "  (SELECT columns FROM autoloader.schema_version"
+							 "   WHERE target = $1 AND scope = $2 ORDER BY id DESC LIMIT 1) "
+							 "FROM autoloader.schema_version WHERE target = $1 ORDER BY id LIMIT 1",
+							 ARG_TABLE(target), arg_bytes(scope));
+
+	if (result.count == 0)
+		return (KnownSchema){0};
+	return (KnownSchema){true, DatumGetBool(gate_value(&result, 0, 0)), gate_jsonb(&result, 0, 1)};
+}
+
+/* A version that only grew the mapping is of no use once another follows it. */
+void
+history_add_schema(Oid target, const SchemaVersion *version)
+{
+	GATE("WITH outdated AS ("
+		 "  DELETE FROM autoloader.schema_version WHERE target = $1 AND id IN ("
+		 "    SELECT id FROM autoloader.schema_version"
+		 "    WHERE target = $1 AND scope = $2 AND change IS NULL"
+		 "      AND current_setting('transaction_isolation') = 'read committed'"
+		 "    FOR UPDATE SKIP LOCKED)) "
+		 "INSERT INTO autoloader.schema_version (target, scope, columns, change, url, made_table) "
+		 "VALUES ($1, $2, $3, $4, $5, $6)",
+		 ARG_TABLE(target), arg_bytes(version->scope), arg_pointer(JSONBOID, version->columns),
+		 arg_text(version->change), arg_bytes(version->url), ARG_BOOL(version->made_table));
+}
+
+static void
+adopt_one(Oid root, Oid partition)
+{
+	GATE("WITH known AS ("
+		 "  DELETE FROM autoloader.file f WHERE target = $2 AND EXISTS ("
+		 "    SELECT FROM autoloader.file WHERE target = $1 AND url_hash = f.url_hash)"
+		 "  RETURNING url_hash),"
+		 " files AS ("
+		 "  UPDATE autoloader.file f SET target = $1, identity = (SELECT f.identity WHERE NOT EXISTS ("
+		 "    SELECT FROM autoloader.file WHERE target = $1 AND identity = f.identity))"
+		 "  WHERE target = $2 AND url_hash NOT IN (SELECT url_hash FROM known)),"
+		 " loads AS (UPDATE autoloader.load SET target = $1 WHERE target = $2),"
+		 " bad AS (UPDATE autoloader.bad_record SET target = $1 WHERE target = $2) "
+		 "UPDATE autoloader.schema_version SET target = $1, made_table = false WHERE target = $2",
+		 ARG_TABLE(root), ARG_TABLE(partition));
+}
+
+void
+history_adopt(Oid root, List *partitions)
+{
+	ArrayBuildState *relids = initArrayResult(OIDOID, CurrentMemoryContext, false);
+	ListCell *cell;
+
+	foreach (cell, partitions)
+		accumArrayResult(relids, ObjectIdGetDatum(lfirst_oid(cell)), false, OIDOID,
+						 CurrentMemoryContext);
+
+	GateResult result = GATE("SELECT DISTINCT target FROM autoloader.schema_version "
+							 "WHERE target = ANY ($1) AND target <> $2",
+							 ARG(OIDARRAYOID, makeArrayResult(relids, CurrentMemoryContext)),
+							 ARG_TABLE(root));
+
+	for (uint64 i = 0; i < result.count; i++)
+		adopt_one(root, DatumGetObjectId(gate_value(&result, i, 0)));
+}

@@ -1,0 +1,61 @@
+/*
+ * history.h
+ *	  What a target's loads left behind: loads, bad records and versions of its schema.
+ */
+#ifndef CATALOG_HISTORY_H
+#define CATALOG_HISTORY_H
+
+#include "utils/array.h"
+
+#include "catalog/ledger.h"
+#include "scan/scan.h"
+
+/* One piece of one file; or, with no URL, rows that came from elsewhere. */
+typedef struct LoadRecord
+{
+	int64 load_id;
+	int64 file_id;
+	const char *url;
+	const char *stream_name;
+	RowCounts rows;
+} LoadRecord;
+
+/* Lasts no longer than the (sub)transaction that opened it. */
+typedef struct History History;
+
+extern History *history_open(Oid target);
+extern void history_close(History *history);
+
+extern int64 history_next_load_id(History *history);
+extern void history_add_load(History *history, const LoadRecord *load);
+
+/* "recipe" is what it takes to try the record again. */
+extern void history_add_bad_record(History *history, const LoadRecord *load,
+								   const BadRecord *record, Jsonb *recipe);
+
+/* Marks a file's loads as replaced, drops their bad records, and gives their ids as bigint[]. */
+extern ArrayType *history_replace_loads(int64 file_id);
+
+typedef struct SchemaVersion
+{
+	const char *scope; /* "" for the table's own columns */
+	Jsonb *columns;
+	const char *change; /* for schema_history; NULL if only the mapping grew */
+	const char *url;	/* the file that called for it, or NULL */
+	bool made_table;
+} SchemaVersion;
+
+typedef struct KnownSchema
+{
+	bool has_history; /* in any scope */
+	bool made_table;
+	Jsonb *columns; /* the latest of the scope, or NULL */
+} KnownSchema;
+
+extern KnownSchema history_find_schema(Oid target, const char *scope);
+extern void history_add_schema(Oid target, const SchemaVersion *version);
+
+/* Hands the history of tables that have since become partitions to their root. */
+extern void history_adopt(Oid root, List *partitions);
+
+#endif

@@ -1,0 +1,437 @@
+/*
+ * pour.c
+ *	  One piece of one file into the table, with its ledger row, its load and its bad records.
+ *
+ * The file is claimed before its first row is written.  By then a small file has been read to its
+ * end, so the claim is usually the only write to its ledger row.
+ */
+#include "postgres.h"
+
+#include "commands/progress.h"
+#include "utils/backend_progress.h"
+#include "utils/memutils.h"
+#include "utils/timestamp.h"
+
+#include "load/evolve.h"
+#include "load/guard.h"
+#include "load/piece.h"
+#include "load/recipe.h"
+#include "scan/raise.h"
+
+/* How many rejections a dry run shows for each file. */
+#define DRY_RUN_SAMPLES 10
+
+typedef struct Pour
+{
+	Group *group;
+	const Task *task;
+	LedgerEntry *entry;
+	ScanFile request;
+	LoadedPart before; /* what this piece adds to */
+	LoadRecord load;
+	const char *first_rejection;
+	int64 last_rejected_row;
+	bool claimed;
+	bool repeating; /* a second pass, whose bad records the first has kept */
+	MemoryContext scratch;
+} Pour;
+
+static void
+name_place(void *arg)
+{
+	const Group *group = arg;
+	const char *url = printable(group->pour->task->file.url);
+	int row = group->phase == PHASE_WRITE ? sink_current_row(group->sink) : -1;
+
+	if (row >= 0)
+		errcontext("loading \"%s\", line %lld", url, (long long) scan_row_line(group->scan, row));
+	else if (group->phase != PHASE_READ)
+		errcontext("loading \"%s\"", url);
+}
+
+static void
+fail_file(Pour *pour, const char *why)
+{
+	pour->group->phase = PHASE_READ;
+	ereport(ERROR, errcode(ERRCODE_FILE_UNREADABLE),
+			errmsg("could not load \"%s\": %s", printable(pour->task->file.url), why),
+			errdetail("The first is %s", pour->first_rejection));
+}
+
+static void
+keep_bad_record(void *arg, const BadRecord *record)
+{
+	Group *group = arg;
+	Pour *pour = group->pour;
+	const Options *options = group->flow->options;
+
+	if (pour->repeating)
+		return;
+	if (group->recipe == NULL)
+		group->recipe = recipe_make(group->flow, group->context);
+
+	MemoryContext previous = MemoryContextSwitchTo(pour->scratch);
+
+	history_add_bad_record(group->history, &pour->load, record, group->recipe);
+	pour->load.rows.rejected++;
+	if (pour->first_rejection == NULL || options->dry_run)
+	{
+		char *text = psprintf("\"%s\", line %lld: %s%s%s", printable(pour->task->file.url),
+							  (long long) record->line, record->reason, record->hint ? ". " : "",
+							  record->hint ? record->hint : "");
+
+		keep_first(&pour->first_rejection, MemoryContextGetParent(pour->scratch), text);
+		if (options->dry_run && pour->load.rows.rejected <= DRY_RUN_SAMPLES)
+		{
+			MemoryContextSwitchTo(group->context);
+			group->totals.samples = lappend(group->totals.samples, pstrdup(text));
+		}
+	}
+	MemoryContextSwitchTo(previous);
+	MemoryContextReset(pour->scratch);
+
+	if (options->max_bad_records >= 0 && pour->load.rows.rejected > options->max_bad_records)
+		fail_file(pour, psprintf("it has more bad records than \"maxBadRecords\" (%lld)",
+								 (long long) options->max_bad_records));
+}
+
+static void
+keep_refused_row(void *arg, int row, const ErrorData *error)
+{
+	Group *group = arg;
+	BadRecord record;
+
+	if (group->flow->options->mode == PARSE_DROP_MALFORMED)
+		return;
+	scan_describe_row(group->scan, row, &record);
+
+	/* A join can make several refused rows of one record. */
+	if (record.row_number == group->pour->last_rejected_row)
+		return;
+	group->pour->last_rejected_row = record.row_number;
+	record.reason = error_summary(error);
+	record.hint = NULL;
+	keep_bad_record(group, &record);
+}
+
+static bool
+query_fits_table(void *arg)
+{
+	Group *group = arg;
+	List *unmatched = evolve_unmatched_results(group->flow, &group->layout);
+
+	if (unmatched != NIL && group->layout.mode != EVOLVE_NONE)
+		evolve_refuse_result(group->flow, unmatched);
+	return true;
+}
+
+/* A query may name a field, or give a column, that only this file brings. */
+static Setback
+open_layout(Group *group, const Task *task)
+{
+	const Flow *flow = group->flow;
+
+	group->layout = layout_open(flow, RowExclusiveLock);
+	if (flow->query != NULL && !task->evolved &&
+		(!group->layout.is_stored || guarded(query_fits_table, group) != NULL))
+		return SETBACK_EVOLUTION;
+
+	pgstat_progress_start_command(PROGRESS_COMMAND_COPY, flow->relid);
+	pgstat_progress_update_param(PROGRESS_COPY_COMMAND, PROGRESS_COPY_COMMAND_FROM);
+	pgstat_progress_update_param(PROGRESS_COPY_TYPE, PROGRESS_COPY_TYPE_FILE);
+	return SETBACK_NONE;
+}
+
+static void
+open_sink(Group *group)
+{
+	const Flow *flow = group->flow;
+	MemoryContext previous = MemoryContextSwitchTo(group->context);
+	SinkSpec sink = {
+		.relid = flow->relid,
+		.options = flow->options,
+		.input = group->layout.input,
+		.query = flow->query,
+		.reject = group->careful ? keep_refused_row : NULL,
+		.arg = group,
+	};
+
+	group->phase = PHASE_SETUP;
+	if (flow->query != NULL)
+		query_fits_table(group);
+	group->sink = sink_open(&sink);
+	MemoryContextSwitchTo(previous);
+}
+
+static void
+close_sink(Group *group)
+{
+	group->phase = PHASE_FINISH;
+	if (group->sink != NULL)
+		sink_close(group->sink);
+	group->sink = NULL;
+	group->phase = PHASE_SETUP;
+}
+
+static Setback
+open_group(Group *group, const Task *task)
+{
+	MemoryContext previous = MemoryContextSwitchTo(group->context);
+	Setback setback = open_layout(group, task);
+
+	if (setback == SETBACK_NONE)
+	{
+		ScanSpec scan = {
+			.source = group->flow->source,
+			.options = group->flow->options,
+			.schema = group->layout.input,
+			.evolution = layout_input_mode(&group->layout, group->flow),
+			.reject = keep_bad_record,
+			.arg = group,
+		};
+
+		/* The sink first, as it tells which columns the scan may leave out. */
+		if (group->flow->query == NULL || group->layout.is_stored)
+			open_sink(group);
+		group->scan = scan_begin(&scan);
+	}
+	MemoryContextSwitchTo(previous);
+	return setback;
+}
+
+static LoadedPart
+part_so_far(const Pour *pour, int64 rows_coming)
+{
+	const ScanResult *read = scan_result(pour->group->scan);
+	const LoadedPart *before = &pour->before;
+
+	return (LoadedPart){
+		.kind = PART_READ,
+		.held_back = read->held_back,
+		.file_id = pour->load.file_id,
+		.identity = pour->task->file.identity,
+		.size = pour->task->file.size,
+		.hash = read->content_hash,
+		.position = read->position,
+		.records = before->records + read->records,
+		.rows = {before->rows.loaded + pour->load.rows.loaded + rows_coming,
+				 before->rows.rescued + read->rows_rescued,
+				 before->rows.rejected + pour->load.rows.rejected},
+	};
+}
+
+static bool
+write_entry(Pour *pour, LoadedPart part)
+{
+	LedgerEntry *entry = pour->entry;
+	Phase phase = pour->group->phase;
+
+	entry->loaded = part;
+	entry->committed_at = GetCurrentTimestamp();
+	entry->state = part.held_back ? FILE_PENDING : FILE_INGESTED;
+	if (part.held_back)
+		entry->retry_at = Min(entry->file.modified, entry->committed_at) +
+						  pour->group->flow->options->settle_time;
+
+	pour->group->phase = PHASE_SETUP;
+	pour->claimed = ledger_put(pour->group->ledger, entry);
+	pour->group->phase = phase;
+	return pour->claimed;
+}
+
+static void
+report_progress(const Pour *pour)
+{
+	const int which[] = {PROGRESS_COPY_BYTES_TOTAL, PROGRESS_COPY_BYTES_PROCESSED,
+						 PROGRESS_COPY_TUPLES_PROCESSED, PROGRESS_COPY_TUPLES_EXCLUDED};
+	const int64 values[] = {pour->task->file.size, scan_result(pour->group->scan)->bytes_read,
+							pour->load.rows.loaded, pour->load.rows.rejected};
+
+	pgstat_progress_update_multi_param(lengthof(which), which, values);
+}
+
+/* Sets "is_final" if the claim already says all there is to say. */
+static Setback
+pour_rows(Pour *pour, bool *is_final)
+{
+	Group *group = pour->group;
+	ScanStatus status = SCAN_ROWS;
+
+	group->phase = PHASE_READ;
+	scan_open(group->scan, &pour->request);
+	while (status == SCAN_ROWS)
+	{
+		Rows *rows;
+
+		group->phase = PHASE_READ;
+		status = scan_next(group->scan, &rows);
+		if (status != SCAN_ROWS && status != SCAN_LAST_ROWS)
+			return status == SCAN_NEEDS_EVOLUTION ? SETBACK_EVOLUTION
+				   : status == SCAN_MISREAD		  ? SETBACK_MISREAD
+												  : SETBACK_CONTINUED;
+
+		*is_final = !pour->claimed && status == SCAN_LAST_ROWS;
+		if (!pour->claimed && !write_entry(pour, part_so_far(pour, rows->count)))
+			return SETBACK_OVERTAKEN;
+		if (rows->count == 0)
+			continue;
+		if (group->sink == NULL)
+			open_sink(group);
+
+		group->phase = PHASE_WRITE;
+
+		int64 rejected = pour->load.rows.rejected;
+		int64 written = sink_put(group->sink, rows);
+
+		*is_final &= written == rows->count && rejected == pour->load.rows.rejected;
+		pour->load.rows.loaded += pour->repeating ? 0 : written;
+		report_progress(pour);
+	}
+	group->phase = PHASE_SETUP;
+	return SETBACK_NONE;
+}
+
+static uint64
+delete_rows(Pour *pour, ArrayType *load_ids)
+{
+	close_sink(pour->group);
+	pour->group->phase = PHASE_REPLACE;
+
+	uint64 count = replace_delete_rows(pour->group->flow, load_ids);
+
+	pour->group->phase = PHASE_SETUP;
+	return count;
+}
+
+/*
+ * An upsert goes first and only what it did not touch is deleted, which keeps identity values and
+ * child rows.  A corrected row with a lower sequenceBy is among those, and takes a second pass.
+ */
+static Setback
+pour_replacing(Pour *pour, bool *is_final)
+{
+	const Options *options = pour->group->flow->options;
+
+	if (!write_entry(pour, pour->entry->loaded))
+		return SETBACK_OVERTAKEN;
+
+	ArrayType *load_ids = history_replace_loads(pour->load.file_id);
+
+	if (options->merge_keys == NIL)
+	{
+		delete_rows(pour, load_ids);
+		return pour_rows(pour, is_final);
+	}
+
+	Setback setback = pour_rows(pour, is_final);
+
+	if (setback != SETBACK_NONE || delete_rows(pour, load_ids) == 0 || options->sequence_by == NIL)
+		return setback;
+	pour->repeating = true;
+	return pour_rows(pour, is_final);
+}
+
+static void
+begin_piece(Pour *pour, Action action)
+{
+	Group *group = pour->group;
+	const Task *task = pour->task;
+	LedgerEntry *entry = pour->entry;
+	int64 load_id = history_next_load_id(group->history);
+
+	if (action == ACTION_RESUME)
+		pour->before = entry->loaded;
+	pour->load = (LoadRecord){
+		.load_id = load_id,
+		.file_id = entry->loaded.file_id != 0 ? entry->loaded.file_id : load_id,
+		.url = task->file.url,
+		.stream_name = group->flow->stream_name,
+	};
+	pour->request = (ScanFile){
+		.file = &task->file,
+		.load_id = load_id,
+		.resume = pour->before.position,
+		.records_before = pour->before.records,
+		.hold_back = is_unsettled(group, &task->file, entry),
+		.fingerprint = true,
+		.evolved = task->evolved,
+		.survey_first = task->survey_first,
+	};
+
+	entry_touch(entry, group->flow, &task->file);
+	entry->reload = false;
+	entry->archived_at = 0;
+	entry->archive_mode = NULL;
+	entry->move_location = NULL;
+}
+
+static Setback
+end_piece(Pour *pour, bool is_final)
+{
+	Group *group = pour->group;
+	LoadTotals *totals = &group->totals;
+	const ScanResult *read = scan_result(group->scan);
+	RowCounts *rows = &pour->load.rows;
+
+	if (pour->before.records == 0 && rows->rejected > 0 && rows->rejected >= read->records)
+		fail_file(pour, "it holds only bad records");
+	if (!is_final && !write_entry(pour, part_so_far(pour, 0)))
+		return SETBACK_OVERTAKEN;
+	rows->rescued = read->rows_rescued;
+	history_add_load(group->history, &pour->load);
+
+	totals->files_loaded++;
+	totals->files_deferred += read->held_back;
+	totals->rows.loaded += rows->loaded;
+	totals->rows.rescued += rows->rescued;
+	totals->rows.rejected += rows->rejected;
+	keep_first(&totals->first_rescue, group->context, read->first_rescue);
+	keep_first(&totals->first_rejection, group->context, pour->first_rejection);
+	return SETBACK_NONE;
+}
+
+Setback
+pour_file(Group *group, const Task *task, LedgerEntry *entry, Action action)
+{
+	Setback setback = group->scan == NULL ? open_group(group, task) : SETBACK_NONE;
+
+	if (setback != SETBACK_NONE)
+		return setback;
+
+	Pour pour = {
+		.group = group,
+		.task = task,
+		.entry = entry,
+		.last_rejected_row = -1,
+		.scratch = AllocSetContextCreate(CurrentMemoryContext, "bad record", ALLOCSET_DEFAULT_SIZES),
+	};
+	ErrorContextCallback context = {error_context_stack, name_place, group};
+	bool is_final = false;
+
+	group->pour = &pour;
+	error_context_stack = &context;
+	begin_piece(&pour, action);
+	setback =
+		action == ACTION_REPLACE ? pour_replacing(&pour, &is_final) : pour_rows(&pour, &is_final);
+	if (setback == SETBACK_NONE)
+		setback = end_piece(&pour, is_final);
+	error_context_stack = context.previous;
+	group->pour = NULL;
+	return setback;
+}
+
+void
+pour_finish(Group *group)
+{
+	const Layout *layout = &group->layout;
+
+	if (group->scan == NULL)
+		return;
+	close_sink(group);
+	scan_end(group->scan);
+	if (group->flow->query == NULL && !layout->is_stored)
+		layout_store(layout, group->flow, "first load", NULL);
+	else if (layout->input->learned)
+		layout_store(layout, group->flow, NULL, NULL);
+	pgstat_progress_end_command();
+}

@@ -1,0 +1,49 @@
+/*
+ * recipe.c
+ *	  What is kept beside a bad record, so that it can be tried again the way it was loaded.
+ */
+#include "postgres.h"
+
+#include "nodes/makefuncs.h"
+#include "pgtime.h"
+#include "utils/lsyscache.h"
+
+#include "catalog/gate.h"
+#include "load/recipe.h"
+
+Jsonb *
+recipe_make(const Flow *flow, MemoryContext context)
+{
+	MemoryContext previous = MemoryContextSwitchTo(context);
+	Jsonb *options = options_with_default(flow->options->given, "timeZone",
+										  pg_get_timezone_name(session_timezone));
+	GateResult result = GATE(
+		"SELECT jsonb_strip_nulls(jsonb_build_object('options', $1, 'query', $2,"
+		"  'root', encode($3, 'escape'), 'url', encode($4, 'escape')))",
+		arg_pointer(JSONBOID, options), arg_text(flow->query), arg_bytes(flow->source->root),
+		arg_bytes(flow->source->url));
+	Jsonb *recipe = gate_jsonb(&result, 0, 0);
+
+	MemoryContextSwitchTo(previous);
+	return recipe;
+}
+
+Flow *
+recipe_flow(Jsonb *recipe, Oid relid)
+{
+	GateResult result = GATE("SELECT $1 -> 'options', $1 ->> 'query',"
+							 "  decode($1 ->> 'root', 'escape'), decode($1 ->> 'url', 'escape')",
+							 arg_pointer(JSONBOID, recipe));
+	Source *source = palloc(sizeof(Source));
+	Flow *flow = palloc(sizeof(Flow));
+
+	*source = (Source){.root = gate_string(&result, 0, 2), .url = gate_string(&result, 0, 3)};
+	*flow = (Flow){
+		.target = makeRangeVar(NULL, get_rel_name(relid), -1),
+		.relid = relid,
+		.source = source,
+		.options = options_parse(NULL, gate_jsonb(&result, 0, 0), SCOPE_COPY | SCOPE_STREAM),
+		.query = gate_string(&result, 0, 1),
+	};
+	return flow;
+}

@@ -1,0 +1,37 @@
+/*
+ * user_sql.c
+ *	  Statements on the user's table, with the user's own rights.
+ */
+#include "postgres.h"
+
+#include "executor/spi.h"
+
+#include "load/user_sql.h"
+
+uint64
+user_sql(const char *sql, const GateArg *argument)
+{
+	GateArg arg = argument ? *argument : (GateArg){0};
+
+	SPI_connect();
+	if (SPI_execute_with_args(sql, argument ? 1 : 0, &arg.type, &arg.value, NULL, false, 0) < 0)
+		elog(ERROR, "could not run \"%s\"", sql);
+
+	uint64 count = SPI_processed;
+
+	SPI_finish();
+	return count;
+}
+
+char *
+column_type_sql(const Column *column)
+{
+	return format_type_extended(column->type, column->typmod,
+								FORMAT_TYPE_TYPEMOD_GIVEN | FORMAT_TYPE_FORCE_QUALIFY);
+}
+
+char *
+column_sql(const Column *column)
+{
+	return psprintf("%s %s", quote_identifier(column->name), column_type_sql(column));
+}
