@@ -33,7 +33,7 @@ typedef struct ScanSpec
 {
 	const Source *source;
 	const Options *options;
-	Schema *schema;
+	Schema *schema; /* its columns must stay as they are, but for "unneeded" between files */
 
 	/* Not EVOLVE_DEFAULT.  The two that add columns make scan_next() ask for them. */
 	EvolutionMode evolution;
@@ -43,7 +43,16 @@ typedef struct ScanSpec
 	 * in. If NULL, as in a read, such a record is an error.  The "mode" option comes first.
 	 */
 	void (*reject)(void *arg, const BadRecord *record);
+
+	/* Optional: false if no row is wanted whose column is null or lies within these bounds. */
+	bool (*may_match)(void *arg, int column, Datum min, Datum max);
 	void *arg;
+
+	/*
+	 * A read gives only SCAN_ROWS and SCAN_LAST_ROWS, heeds ignoreCorruptFiles and
+	 * ignoreMissingFiles itself, and rescues a record that cannot be parsed as a row of nulls.
+	 */
+	bool is_read;
 } ScanSpec;
 
 typedef struct ScanFile
@@ -76,6 +85,7 @@ typedef struct ScanResult
 	int64 records; /* read in this pass, good or bad */
 	int64 rows_rescued;
 	int64 bytes_read;
+	int64 groups_skipped;
 	const char *first_rescue; /* the file, line and cause of the first rescued value, or NULL */
 	ReadPosition position;
 	bool held_back;

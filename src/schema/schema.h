@@ -36,6 +36,7 @@ typedef struct Column
 	ColumnRole role;
 	bool inferred; /* we chose its type, so a value must look like one: "0042" is no number */
 	bool unneeded; /* nobody reads it, so a scan leaves it out */
+	bool numbered; /* we made its name up to avoid a clash, so only "fields" lead to it */
 	bool is_identity;
 	Spelling spelling; /* what earlier files have settled */
 	List *fields;	   /* the field names mapped to it so far */
@@ -54,6 +55,15 @@ typedef struct SchemaChange
 	int widens; /* the index of the column, or -1 to add one */
 	Column column;
 } SchemaChange;
+
+/* With no columns.  What is added to a schema is copied into the context that it was made in. */
+extern Schema *schema_create(void);
+extern void schema_append(Schema *schema, const Column *column);
+
+/* The usual name and type of one of the loader's columns. */
+extern const Column *schema_loader_column(ColumnRole role);
+
+extern bool column_has_field(const Column *column, const char *field);
 
 /* A column an attribute, in the same order. */
 extern Schema *schema_from_tupdesc(TupleDesc desc, const Options *options);

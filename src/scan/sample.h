@@ -1,0 +1,32 @@
+/*
+ * sample.h
+ *	  What a sample of files shows: the columns they call for, and the values in each.
+ */
+#ifndef SCAN_SAMPLE_H
+#define SCAN_SAMPLE_H
+
+#include "scan/feed.h"
+#include "schema/types.h"
+
+typedef struct SampledColumn
+{
+	TypeGuess *guess; /* NULL if its type is not in question */
+	const Column *hint;
+	int position; /* of its field in the file that first had it */
+	bool has_values;
+} SampledColumn;
+
+typedef struct Sample
+{
+	/* The known columns, then a candidate, named by its key, for each field that has none. */
+	Schema *schema;
+	SampledColumn *columns;
+	bool *confirmed; /* a column: known, or filled by a file that belongs here */
+	int files_read;
+} Sample;
+
+/* Raises the first file's error if none can be read. */
+extern Sample *sample_files(const Source *source, const Options *options, const Schema *known,
+							const Schema *hints, const FileInfo *files, int count, bool widen);
+
+#endif
