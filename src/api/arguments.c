@@ -5,6 +5,7 @@
 #include "postgres.h"
 
 #include "catalog/namespace.h"
+#include "commands/tablecmds.h"
 #include "utils/builtins.h"
 #include "utils/varlena.h"
 
@@ -30,6 +31,12 @@ argument_target(FunctionCallInfo fcinfo, int number)
 	char *name = argument_required(fcinfo, number, "target");
 
 	return makeRangeVarFromNameList(textToQualifiedNameList(cstring_to_text(name)));
+}
+
+Oid
+argument_owned_table(FunctionCallInfo fcinfo, int number)
+{
+return RangeVarGetRelidExtended(argument_target(fcinfo, number), AccessShareLock, 0, RangeVarCallbackOwnsRelation, NULL);
 }
 
 Options *

@@ -19,6 +19,9 @@ extern char *argument_required(FunctionCallInfo fcinfo, int number, const char *
 /* A table's name, as SQL would read it; the table need not exist. */
 extern RangeVar *argument_target(FunctionCallInfo fcinfo, int number);
 
+/* A table that exists and that the current user owns. */
+extern Oid argument_owned_table(FunctionCallInfo fcinfo, int number);
+
 /* The arguments "format" and, right after it, "options". */
 extern Options *argument_options(FunctionCallInfo fcinfo, int format_number, OptionScope scope);
 

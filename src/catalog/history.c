@@ -58,14 +58,14 @@ history_add_load(History *history, const LoadRecord *load)
 		ARG_BOOL(false),
 		arg_bytes(load->url),
 		arg_text(load->stream_name),
+arg_pointer(JSONBOID, load->recipe),
 	};
 
 	direct_insert(history->loads, row);
 }
 
 void
-history_add_bad_record(History *history, const LoadRecord *load, const BadRecord *record,
-					   Jsonb *recipe)
+history_add_bad_record(History *history, const LoadRecord *load, const BadRecord *record)
 {
 	text *raw = record->raw ? cstring_to_text_with_len(record->raw, (int) record->raw_length) : NULL;
 	char *reason = record->hint ? psprintf("%s. %s", record->reason, record->hint) : NULL;
@@ -80,8 +80,7 @@ history_add_bad_record(History *history, const LoadRecord *load, const BadRecord
 		arg_pointer(BYTEAOID, raw),
 		arg_pointer(JSONBOID, record->fields),
 		arg_text(reason ? reason : record->reason),
-		arg_pointer(JSONBOID, recipe),
-	};
+		};
 
 	direct_insert(history->bad_records, row);
 }

@@ -18,6 +18,7 @@ typedef struct LoadRecord
 	const char *url;
 	const char *stream_name;
 	RowCounts rows;
+	Jsonb *recipe; /* see load/recipe.h; may be NULL */
 } LoadRecord;
 
 /* Lasts no longer than the (sub)transaction that opened it. */
@@ -29,9 +30,8 @@ extern void history_close(History *history);
 extern int64 history_next_load_id(History *history);
 extern void history_add_load(History *history, const LoadRecord *load);
 
-/* "recipe" is what it takes to try the record again. */
 extern void history_add_bad_record(History *history, const LoadRecord *load,
-								   const BadRecord *record, Jsonb *recipe);
+								   const BadRecord *record);
 
 /* Marks a file's loads as replaced, drops their bad records, and gives their ids as bigint[]. */
 extern ArrayType *history_replace_loads(int64 file_id);

@@ -58,7 +58,8 @@ CREATE TABLE autoloader.load (
     role pg_catalog.regrole NOT NULL,
     replaced boolean NOT NULL,
     url bytea,
-    stream_name text
+    stream_name text,
+    recipe jsonb  -- if anything was rescued or rejected: the path, options and query of the load
 );
 CREATE INDEX load_later_piece ON autoloader.load (file_id) WHERE file_id <> load_id;
 
@@ -74,7 +75,6 @@ CREATE TABLE autoloader.bad_record (
     raw bytea,
     fields jsonb,
     reason text NOT NULL,
-    recipe jsonb NOT NULL,  -- the path, options and query to try it again with
     PRIMARY KEY (load_id, row_number)
 );
 

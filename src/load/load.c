@@ -40,8 +40,9 @@ typedef struct Load
 	int current;
 	Group group;
 	Setback setback;
+Hindsights hindsights;
 
-	bool careful;		   /* some row has been refused, so more will be */
+bool careful;		   /* some row has been refused, so more will be */
 	ErrorData *lock_error; /* a stream could not lock the table to evolve it */
 } Load;
 
@@ -94,7 +95,8 @@ load_group(void *arg)
 	Oid owner = load_history_owner(group->flow->relid);
 	MemoryContext per_file = AllocSetContextCreate(load->context, "file", ALLOCSET_DEFAULT_SIZES);
 
-	group->ledger = ledger_open(owner, !group->is_stream);
+	sink_take_turn(group->flow->relid, group->flow->options);
+group->ledger = ledger_open(owner, !group->is_stream);
 	group->history = history_open(owner);
 	for (; load->current < load->end; load->current++)
 	{
@@ -107,8 +109,10 @@ load_group(void *arg)
 			return false;
 	}
 	load->current = load->end - 1;
-	pour_finish(group);
-	history_close(group->history);
+	load->setback = pour_finish(group);
+if (load->setback != SETBACK_NONE)
+return false;
+history_close(group->history);
 	ledger_close(group->ledger);
 	return true;
 }
@@ -116,17 +120,26 @@ load_group(void *arg)
 static ErrorData *
 try_group(Load *load)
 {
-	MemoryContextReset(load->context);
-	MemoryContextSwitchTo(load->context);
-	load->current = load->start;
-	load->setback = SETBACK_NONE;
-	load->group = (Group){
-		.flow = load->run->flow,
-		.is_stream = load->run->commit != NULL,
-		.careful = load->careful,
-		.context = load->context,
-	};
-	return guarded(load_group, load);
+ErrorData *error;
+
+MemoryContextReset(load->hindsights.context);
+load->hindsights.list = NIL;
+do
+{
+MemoryContextSwitchTo(load->context);
+MemoryContextReset(load->context);
+load->current = load->start;
+load->setback = SETBACK_NONE;
+load->group = (Group){
+.flow = load->run->flow,
+.is_stream = load->run->commit != NULL,
+.careful = load->careful,
+.context = load->context,
+.hindsights = &load->hindsights,
+};
+error = guarded(load_group, load);
+} while (load->setback == SETBACK_HINDSIGHT);
+return error;
 }
 
 /* Notes in the ledger why the file did not load.  A file that another has taken is left to it. */
@@ -387,6 +400,7 @@ load_files(LoadRun *run, const FileInfo *files, int count)
 		.count = count,
 		.tasks = MemoryContextAllocHuge(context, count * sizeof(Task)),
 		.context = AllocSetContextCreate(context, "group", ALLOCSET_DEFAULT_SIZES),
+.hindsights.context = AllocSetContextCreate(context, "hindsight", ALLOCSET_SMALL_SIZES),
 	};
 
 	for (int i = 0; i < count; i++)

@@ -30,7 +30,8 @@ typedef enum Setback
 	SETBACK_OVERTAKEN, /* another transaction wrote the ledger row first */
 	SETBACK_EVOLUTION,
 	SETBACK_MISREAD,
-	SETBACK_CONTINUED
+	SETBACK_CONTINUED,
+SETBACK_HINDSIGHT /* a sink found rows to refuse only when it closed */
 } Setback;
 
 /* What was going on when an error came. */
@@ -42,6 +43,13 @@ typedef enum Phase
 	PHASE_REPLACE,
 	PHASE_FINISH /* checks that cover the group's files together */
 } Phase;
+
+/* A SinkHindsight for each sink of a group, kept while the same group is tried again. */
+typedef struct Hindsights
+{
+MemoryContext context;
+List *list;
+} Hindsights;
 
 typedef struct Group
 {
@@ -59,6 +67,8 @@ typedef struct Group
 	FileScan *scan;
 	Sink *sink;
 	Jsonb *recipe;
+Hindsights *hindsights;
+int sinks_opened;
 
 	struct Pour *pour;		/* the file being read */
 	struct Listing *around; /* for finding renamed files */
@@ -101,7 +111,7 @@ extern Setback rename_arrive(Group *group, FileInfo *file, LedgerEntry *entry);
 extern Setback rename_depart(Group *group, LedgerEntry *entry);
 
 extern Setback pour_file(Group *group, const Task *task, LedgerEntry *entry, Action action);
-extern void pour_finish(Group *group);
+extern Setback pour_finish(Group *group);
 
 /* Why a file's rows cannot be replaced in this table, or NULL if they can. */
 extern const char *replace_obstacle(const Flow *flow);

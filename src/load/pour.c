@@ -67,12 +67,11 @@ keep_bad_record(void *arg, const BadRecord *record)
 
 	if (pour->repeating)
 		return;
-	if (group->recipe == NULL)
-		group->recipe = recipe_make(group->flow, group->context);
+	
 
 	MemoryContext previous = MemoryContextSwitchTo(pour->scratch);
 
-	history_add_bad_record(group->history, &pour->load, record, group->recipe);
+	history_add_bad_record(group->history, &pour->load, record);
 	pour->load.rows.rejected++;
 	if (pour->first_rejection == NULL || options->dry_run)
 	{
@@ -142,6 +141,23 @@ open_layout(Group *group, const Task *task)
 	return SETBACK_NONE;
 }
 
+static SinkHindsight *
+next_hindsight(Group *group)
+{
+Hindsights *hindsights = group->hindsights;
+
+if (group->sinks_opened == list_length(hindsights->list))
+{
+MemoryContext previous = MemoryContextSwitchTo(hindsights->context);
+SinkHindsight *hindsight = palloc0(sizeof(SinkHindsight));
+
+hindsight->context = hindsights->context;
+hindsights->list = lappend(hindsights->list, hindsight);
+MemoryContextSwitchTo(previous);
+}
+return list_nth(hindsights->list, group->sinks_opened++);
+}
+
 static void
 open_sink(Group *group)
 {
@@ -154,23 +170,26 @@ open_sink(Group *group)
 		.query = flow->query,
 		.reject = group->careful ? keep_refused_row : NULL,
 		.arg = group,
-	};
+.hindsight = group->careful ? next_hindsight(group) : NULL,
+};
 
-	group->phase = PHASE_SETUP;
+group->phase = PHASE_SETUP;
 	if (flow->query != NULL)
 		query_fits_table(group);
 	group->sink = sink_open(&sink);
 	MemoryContextSwitchTo(previous);
 }
 
-static void
+static bool
 close_sink(Group *group)
 {
-	group->phase = PHASE_FINISH;
-	if (group->sink != NULL)
-		sink_close(group->sink);
-	group->sink = NULL;
-	group->phase = PHASE_SETUP;
+group->phase = PHASE_FINISH;
+
+bool kept = group->sink == NULL || sink_close(group->sink);
+
+group->sink = NULL;
+group->phase = PHASE_SETUP;
+return kept;
 }
 
 static Setback
@@ -294,7 +313,6 @@ pour_rows(Pour *pour, bool *is_final)
 static uint64
 delete_rows(Pour *pour, ArrayType *load_ids)
 {
-	close_sink(pour->group);
 	pour->group->phase = PHASE_REPLACE;
 
 	uint64 count = replace_delete_rows(pour->group->flow, load_ids);
@@ -319,13 +337,17 @@ pour_replacing(Pour *pour, bool *is_final)
 
 	if (options->merge_keys == NIL)
 	{
-		delete_rows(pour, load_ids);
+if (!close_sink(pour->group))
+return SETBACK_HINDSIGHT;
+delete_rows(pour, load_ids);
 		return pour_rows(pour, is_final);
 	}
 
 	Setback setback = pour_rows(pour, is_final);
 
-	if (setback != SETBACK_NONE || delete_rows(pour, load_ids) == 0 || options->sequence_by == NIL)
+	if (setback == SETBACK_NONE && !close_sink(pour->group))
+return SETBACK_HINDSIGHT;
+if (setback != SETBACK_NONE || delete_rows(pour, load_ids) == 0 || options->sequence_by == NIL)
 		return setback;
 	pour->repeating = true;
 	return pour_rows(pour, is_final);
@@ -378,7 +400,13 @@ end_piece(Pour *pour, bool is_final)
 	if (!is_final && !write_entry(pour, part_so_far(pour, 0)))
 		return SETBACK_OVERTAKEN;
 	rows->rescued = read->rows_rescued;
-	history_add_load(group->history, &pour->load);
+	if (rows->rescued > 0 || rows->rejected > 0)
+{
+if (group->recipe == NULL)
+group->recipe = recipe_make(group->flow, group->context);
+pour->load.recipe = group->recipe;
+}
+history_add_load(group->history, &pour->load);
 
 	totals->files_loaded++;
 	totals->files_deferred += read->held_back;
@@ -420,18 +448,20 @@ pour_file(Group *group, const Task *task, LedgerEntry *entry, Action action)
 	return setback;
 }
 
-void
+Setback
 pour_finish(Group *group)
 {
 	const Layout *layout = &group->layout;
 
 	if (group->scan == NULL)
-		return;
-	close_sink(group);
-	scan_end(group->scan);
+		return SETBACK_NONE;
+if (!close_sink(group))
+return SETBACK_HINDSIGHT;
+scan_end(group->scan);
 	if (group->flow->query == NULL && !layout->is_stored)
-		layout_store(layout, group->flow, "first load", NULL);
+		layout_store(layout, group->flow, "first seen", NULL);
 	else if (layout->input->learned)
 		layout_store(layout, group->flow, NULL, NULL);
 	pgstat_progress_end_command();
+return SETBACK_NONE;
 }

@@ -1,6 +1,6 @@
 /*
  * recipe.c
- *	  What is kept beside a bad record, so that it can be tried again the way it was loaded.
+ *	  What is kept with a load, so that what it set aside can be tried again in the same way.
  */
 #include "postgres.h"
 
@@ -29,11 +29,11 @@ recipe_make(const Flow *flow, MemoryContext context)
 }
 
 Flow *
-recipe_flow(Jsonb *recipe, Oid relid)
+recipe_flow(Oid relid, Jsonb *recipe, Jsonb *overrides)
 {
-	GateResult result = GATE("SELECT $1 -> 'options', $1 ->> 'query',"
+	GateResult result = GATE("SELECT coalesce($1 -> 'options', '{}') || coalesce($2, '{}'), $1 ->> 'query',"
 							 "  decode($1 ->> 'root', 'escape'), decode($1 ->> 'url', 'escape')",
-							 arg_pointer(JSONBOID, recipe));
+							 arg_pointer(JSONBOID, recipe), arg_pointer(JSONBOID, overrides));
 	Source *source = palloc(sizeof(Source));
 	Flow *flow = palloc(sizeof(Flow));
 

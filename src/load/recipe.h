@@ -1,6 +1,6 @@
 /*
  * recipe.h
- *	  What is kept beside a bad record, so that it can be tried again the way it was loaded.
+ *	  What is kept with a load, so that what it set aside can be tried again in the same way.
  */
 #ifndef LOAD_RECIPE_H
 #define LOAD_RECIPE_H
@@ -9,7 +9,7 @@
 
 extern Jsonb *recipe_make(const Flow *flow, MemoryContext context);
 
-/* A flow into this table.  Its source has names, but no store. */
-extern Flow *recipe_flow(Jsonb *recipe, Oid relid);
+/* A flow into this table, whose source has names but no store.  Either argument may be NULL. */
+extern Flow *recipe_flow(Oid relid, Jsonb *recipe, Jsonb *overrides);
 
 #endif

@@ -272,3 +272,12 @@ layout_store(const Layout *layout, const Flow *flow, const char *change, const c
 
 	history_add_schema(load_history_owner(flow->relid), &version);
 }
+
+void
+target_begin_history(const Flow *flow)
+{
+	Layout layout = layout_open(flow, AccessShareLock);
+
+	if (!layout.is_stored)
+		layout_store(&layout, flow, "first seen", NULL);
+}

@@ -21,6 +21,9 @@ extern void target_check_owner(Oid relid);
 
 extern bool target_is_empty(Oid relid);
 
+/* From now on the table counts as having history, though no file may have loaded. */
+extern void target_begin_history(const Flow *flow);
+
 /* The table's name, qualified and quoted for SQL. */
 extern char *target_sql_name(Oid relid);
 

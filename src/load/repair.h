@@ -1,0 +1,22 @@
+/*
+ * repair.h
+ *	  Putting what loads set aside into a table that can now take it.
+ *
+ * The options of the original load apply; "overrides", which may be NULL, replaces some of them.
+ */
+#ifndef LOAD_REPAIR_H
+#define LOAD_REPAIR_H
+
+#include "format/cell.h"
+#include "utils/jsonb.h"
+
+/* Gives the number of records that are bad no longer. */
+extern int64 repair_bad_records(Oid relid, Jsonb *overrides);
+
+/* Gives the number of rows that were changed. */
+extern int64 repair_rescued(Oid relid, Jsonb *overrides);
+
+/* A kept value as a cell again; a string becomes one of this kind. */
+extern Cell cell_from_jsonb(JsonbValue *value, CellKind string_kind);
+
+#endif
