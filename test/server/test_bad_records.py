@@ -1,0 +1,169 @@
+"""Nothing is lost: bad records, dry runs, and putting things right afterwards."""
+
+import csv
+import io
+import json
+import random
+from datetime import date
+
+import psycopg
+import pytest
+
+DIRTY = 'id,qty\n1,5\n2,many\n3\n4,-1\n1,6\n5,"7\n6,8\n'
+TABLE = "CREATE TABLE t (id int PRIMARY KEY, qty int CHECK (qty > 0), _load_id bigint)"
+
+
+def ids(db):
+    return db.column("SELECT id FROM t ORDER BY id")
+
+
+def test_neighbours_of_bad_records_load(writer_db, landing):
+    db = writer_db
+    db.execute(TABLE)
+    (landing / "a.csv").write_text(DIRTY)
+    assert db.copy_into("t", landing) == (1, 0, 0, 2, 0, 5)
+    assert "records rejected: 5" in db.notices[-1]
+    assert db.rows("SELECT line, raw, fields FROM autoloader.bad_records ORDER BY line") == [
+        (3, b"2,many", {"id": "2", "qty": "many"}),
+        (4, b"3", None),
+        (5, b"4,-1", {"id": "4", "qty": "-1"}),
+        (6, b"1,6", {"id": "1", "qty": "6"}),
+        (7, b'5,"7', None),
+    ]
+    assert db.rows("SELECT rows_loaded, rows_rejected FROM autoloader.files") == [(2, 5)]
+
+
+def test_modes(writer_db, landing):
+    db = writer_db
+    db.execute(TABLE)
+    (landing / "a.csv").write_text(DIRTY)
+    with pytest.raises(psycopg.DataError, match=r"a\.csv.*line \d"):
+        db.copy_into("t", landing, mode="FAILFAST")
+    with pytest.raises(psycopg.DataError, match="maxBadRecords"):
+        db.copy_into("t", landing, maxBadRecords=4)
+    assert db.rows("TABLE autoloader.files") == []
+    db.copy_into("t", landing, mode="DROPMALFORMED")
+    assert ids(db) == [1, 6]
+    assert db.rows("TABLE autoloader.bad_records") == []
+
+
+def test_a_file_of_only_bad_records_fails(db, landing):
+    db.execute(TABLE)
+    (landing / "a.csv").write_text("id,qty\n1,-1\n2,x\n")
+    with pytest.raises(psycopg.DataError, match="only bad records"):
+        db.copy_into("t", landing)
+
+
+def test_bad_files_among_many(writer_db, landing):
+    db = writer_db
+    db.execute(TABLE)
+    for n in range(200):
+        rows = {3: f"{n},-1", 5: f"{n},1\n{n},2"}.get(n % 7, f"{n},1")
+        (landing / f"{n:03}.csv").write_text(f"id,qty\n{rows}\n")
+    assert db.copy_into("t", landing, ignoreCorruptFiles=True) == (171, 0, 29, 171, 0, 28)
+    assert ids(db) == [n for n in range(200) if n % 7 != 3]
+
+
+def test_dry_run_changes_nothing(db, landing):
+    db.execute(TABLE)
+    (landing / "a.csv").write_text(DIRTY)
+    (landing / "b.csv").write_text("other\nx\n")
+    assert db.copy_into("t", landing, dryRun=True) == (1, 0, 1, 2, 0, 5)
+    assert any("t_qty_check" in notice for notice in db.notices)
+    assert db.copy_into("new", landing / "b.csv", dryRun=True).rows_loaded == 1
+    assert db.value("SELECT to_regclass('new')") is None
+    for relation in ["t", "autoloader.file", "autoloader.load", "autoloader.bad_record"]:
+        assert db.rows(f"TABLE {relation}") == []
+
+
+def test_retry_bad_records(writer_db, landing):
+    db = writer_db
+    db.execute(TABLE + "; ALTER TABLE t ADD _row_number int")
+    (landing / "a.csv").write_text(DIRTY)
+    db.copy_into("t", landing)
+    assert db.value("SELECT autoloader.retry_bad_records('t')") == 0
+    db.execute("ALTER TABLE t DROP CONSTRAINT t_qty_check, ALTER qty TYPE text")
+    assert db.value("SELECT autoloader.retry_bad_records('t')") == 2
+    assert db.rows("SELECT id, qty, _row_number FROM t ORDER BY id") == [
+        (1, "5", 1),
+        (2, "many", 2),
+        (4, "-1", 4),
+        (6, "8", 7),
+    ]
+    assert db.rows("SELECT rows_loaded, rows_rejected FROM autoloader.files") == [(4, 3)]
+
+    (landing / "a.csv").write_text("id,qty\n9,9\n")
+    db.copy_into("t", landing, allowOverwrites="replace")
+    assert ids(db) == [9]
+    assert db.rows("TABLE autoloader.bad_records") == []
+
+
+def test_retry_goes_through_the_query(db, landing):
+    db.execute("CREATE TABLE t (id int, cents int CHECK (cents < 500))")
+    (landing / "a.json").write_text('{"id": 1, "euros": 1}\n{"id": 2, "euros": 7}\n')
+    db.copy_into("t", landing, query="SELECT id, euros * 100 AS cents FROM source")
+    db.execute("ALTER TABLE t DROP CONSTRAINT t_cents_check")
+    assert db.value("SELECT autoloader.retry_bad_records('t')") == 1
+    assert db.rows("TABLE t ORDER BY id") == [(1, 100), (2, 700)]
+
+
+def test_apply_rescued(db, landing):
+    db.execute("CREATE TABLE t (id int, qty int, _rescued_data jsonb)")
+    (landing / "a.csv").write_text("id,qty,Due Day\n1,2.5,03/04/2026\n2,n/a,\n3,99.5,05/04/2026\n")
+    db.copy_into("t", landing, dateFormat="dd/MM/yyyy")
+    db.execute("ALTER TABLE t ALTER qty TYPE numeric, ADD CHECK (qty < 50), ADD due_day date")
+    assert db.value("SELECT autoloader.apply_rescued('t')") == 2
+    assert db.rows(
+        "SELECT qty::text, due_day, _rescued_data - '_file_path' FROM t ORDER BY id"
+    ) == [
+        ("2.5", date(2026, 4, 3), None),
+        (None, None, {"qty": "n/a"}),
+        (None, date(2026, 4, 5), {"qty": "99.5"}),
+    ]
+
+
+def damaged_line(rng, format, record):
+    """The record's line, and whether it can still be parsed."""
+    if format == "json":
+        line = json.dumps(record)
+        cut = rng.random() < 0.03
+        return (line[: rng.randrange(1, len(line))] if cut else line), not cut
+    text = io.StringIO()
+    csv.writer(text, lineterminator="").writerow(record.values())
+    damage = rng.random()
+    if damage < 0.03:
+        return rng.choice([text.getvalue() + ",extra", f"{record['id']},1"]), False
+    return text.getvalue(), True
+
+
+@pytest.mark.parametrize("format", ["csv", "json"])
+@pytest.mark.parametrize("seed", range(4))
+def test_the_books_balance(writer_db, landing, format, seed):
+    db, rng = writer_db, random.Random(seed)
+    db.execute(
+        "CREATE TABLE t (id int, qty int CHECK (qty <> 13), day date, note varchar(8), "
+        "_row_number int, _rescued_data jsonb)"
+    )
+    records = [
+        {
+            "id": str(n),
+            "qty": rng.choice([str(rng.randrange(30))] * 20 + ["n/a", "2.5", "99999999999"]),
+            "day": rng.choice(["2026-01-02"] * 20 + ["2026-02-30", "2026-01-02 10:30"]),
+            "note": rng.choice(["plain", 'a "b", c', "é", "far too long a note"]),
+        }
+        for n in range(1, 2500)
+    ]
+    lines = [damaged_line(rng, format, record) for record in records]
+    header = "id,qty,day,note\n" if format == "csv" else ""
+    (landing / f"a.{format}").write_text(header + "".join(f"{line}\n" for line, _ in lines))
+
+    result = db.copy_into("t", landing)
+    assert result.rows_loaded + result.rows_rejected == len(records)
+    loaded = {row["_row_number"]: row for row in db.column("SELECT to_jsonb(t) FROM t")}
+    bad = dict(db.rows("SELECT line, raw FROM autoloader.bad_records"))
+    for number, (record, (line, parses)) in enumerate(zip(records, lines, strict=True), 1):
+        if parses and record["qty"] != "13":
+            row = loaded[number] | (loaded[number]["_rescued_data"] or {})
+            assert {name: str(row[name]) for name in record} == record
+        else:
+            assert bad[number + bool(header)].decode().rstrip() == line.rstrip()
