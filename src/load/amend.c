@@ -10,7 +10,6 @@
 #include "load/target.h"
 #include "location/location.h"
 #include "scan/raise.h"
-#include "store/url.h"
 
 typedef enum Verdict
 {
@@ -197,6 +196,16 @@ amend_forget(Oid relid, const char *pattern)
 	return amend(relid, pattern, (Amendment){.change = forget_entry});
 }
 
+const char *
+url_relocate(const char *url, const char *old_prefix, const char *new_prefix)
+{
+	const char *below = url_below(old_prefix, url);
+
+	if (below == NULL)
+		return NULL;
+	return *below == '\0' ? new_prefix : url_join(new_prefix, below);
+}
+
 static Verdict
 relocate_entry(const Amendment *amendment, LedgerEntry *entry)
 {
@@ -220,7 +229,7 @@ relocate_entry(const Amendment *amendment, LedgerEntry *entry)
 int64
 amend_relocate(Oid relid, const char *old_prefix, const char *new_prefix)
 {
-	return amend(relid, NULL,
-				 (Amendment){
-					 .change = relocate_entry, .old_prefix = old_prefix, .new_prefix = new_prefix});
+	return amend(
+		relid, NULL,
+		(Amendment){.change = relocate_entry, .old_prefix = old_prefix, .new_prefix = new_prefix});
 }
