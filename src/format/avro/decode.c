@@ -1,0 +1,400 @@
+/*
+ * decode.c
+ *	  Avro's binary encoding to cells.
+ *
+ * A field that nests becomes JSON.  A union leaves no trace: it is the value of its branch.
+ */
+#include "format/avro/decode.h"
+
+#include <endian.h>
+#include <inttypes.h>
+
+/* As many as the largest record could hold if each took two bytes of JSON. */
+#define MAX_NESTED_VALUES ((int64_t) MAX_RECORD_BYTES / 2)
+#define STEPS_BETWEEN_INTERRUPT_CHECKS 65536
+
+static bool write_json(AvroDecoder *decoder, const AvroType *type, int depth);
+
+static bool __attribute__((cold)) damaged(AvroDecoder *decoder, const char *problem)
+{
+	fault_set(decoder->fault, FAULT_CORRUPT, "Avro block is damaged: %s", problem);
+	return false;
+}
+
+static inline bool
+read_long(AvroDecoder *decoder, int64_t *value)
+{
+	uint64_t encoded = 0;
+	bool whole = true;
+
+	if (decoder->next < decoder->end && *decoder->next < 0x80)
+		encoded = *decoder->next++;
+	else
+		whole = varint_read(&decoder->next, decoder->end, &encoded);
+	*value = zigzag_decode(encoded);
+	return whole || damaged(decoder, "a number has no end");
+}
+
+/* NULL if there are not that many bytes. */
+static inline const char *
+take(AvroDecoder *decoder, int64_t length)
+{
+	const char *bytes = (const char *) decoder->next;
+
+	if ((uint64_t) length > (uint64_t) (decoder->end - decoder->next))
+	{
+		damaged(decoder, "a value runs past its end");
+		return NULL;
+	}
+	decoder->next += length;
+	return bytes;
+}
+
+static inline const AvroMember *
+read_member(AvroDecoder *decoder, const AvroType *type)
+{
+	int64_t index;
+
+	if (!read_long(decoder, &index))
+		return NULL;
+	if ((uint64_t) index < (uint64_t) type->member_count)
+		return &type->members[index];
+	damaged(decoder, "an enum or union has no such member");
+	return NULL;
+}
+
+static inline const AvroType *
+choose_branch(AvroDecoder *decoder, const AvroType *type)
+{
+	if (type->kind != AVRO_UNION)
+		return type;
+
+	const AvroMember *branch = read_member(decoder, type);
+
+	return branch != NULL ? branch->type : NULL;
+}
+
+static inline bool
+decode_integer(AvroDecoder *decoder, const AvroType *type, Cell *cell)
+{
+	int64_t value;
+
+	if (!read_long(decoder, &value))
+		return false;
+	*cell = (Cell){.integer = value, .kind = type->cell};
+	switch (type->cell)
+	{
+		case CELL_INT:
+			return true;
+		case CELL_FLOAT4:
+		case CELL_FLOAT8:
+			cell->real = type->cell == CELL_FLOAT4 ? (float) value : (double) value;
+			return true;
+		case CELL_DATE:
+			break;
+		default:
+			*cell = cell_from_time_units(type->cell, value, type->unit);
+	}
+	return decoder->rebase == REBASE_CORRECTED ||
+		   cell_rebase(cell, decoder->rebase, "datetimeRebaseMode", decoder->fault);
+}
+
+static inline uint32_t
+load_word(const char *bytes)
+{
+	uint32_t word;
+
+	memcpy(&word, bytes, sizeof(word));
+	return le32toh(word);
+}
+
+static inline bool
+decode_real(AvroDecoder *decoder, const AvroType *type, Cell *cell)
+{
+	const char *bytes = take(decoder, type->kind == AVRO_FLOAT ? sizeof(float) : sizeof(double));
+
+	if (bytes == NULL)
+		return false;
+
+	uint32_t low = load_word(bytes);
+	float single;
+
+	*cell = (Cell){.kind = type->cell};
+	if (type->kind == AVRO_DOUBLE)
+		cell->integer = (int64_t) ((uint64_t) load_word(bytes + sizeof(low)) << 32 | low);
+	else
+		cell->real = *(float *) memcpy(&single, &low, sizeof(single));
+	return true;
+}
+
+/* Months, days and milliseconds, in the ISO 8601 form that an interval column takes. */
+static bool
+make_duration(AvroDecoder *decoder, const char *bytes, Cell *cell)
+{
+	uint32_t millis = load_word(bytes + 8);
+	const char *text =
+		arena_printf(&decoder->arena, "P%" PRIu32 "M%" PRIu32 "DT%" PRIu32 ".%03" PRIu32 "S",
+					 load_word(bytes), load_word(bytes + 4), millis / 1000, millis % 1000);
+
+	if (text == NULL)
+		return fault_out_of_memory(decoder->fault);
+	*cell = cell_from_string(text, (uint32_t) strlen(text));
+	return true;
+}
+
+/* Its bytes hold the digits as bytes, then the scale. */
+static bool
+make_big_decimal(AvroDecoder *decoder, const char *bytes, int64_t length, Cell *cell)
+{
+	AvroDecoder inner = {(const uint8_t *) bytes, (const uint8_t *) bytes + length,
+						 .fault = decoder->fault};
+	int64_t scale;
+
+	if (!read_long(&inner, &length) || (bytes = take(&inner, length)) == NULL ||
+		!read_long(&inner, &scale))
+		return false;
+	if (!cell_from_decimal_bytes(cell, bytes, length, 0, &decoder->arena, decoder->fault))
+		return false;
+
+	Bytes text = {0};
+
+	cell_append_text(&text, cell);
+	bytes_printf(&text, "e%s%" PRIu64, scale > 0 ? "-" : "",
+				 scale > 0 ? (uint64_t) scale : -(uint64_t) scale);
+	*cell = (Cell){.length = (uint32_t) text.length, .kind = CELL_NUMBER};
+	cell->bytes = text.failed ? NULL : arena_copy(&decoder->arena, text.data, text.length);
+	bytes_free(&text);
+	return cell->bytes != NULL || fault_out_of_memory(decoder->fault);
+}
+
+static inline bool
+decode_bytes(AvroDecoder *decoder, const AvroType *type, Cell *cell)
+{
+	int64_t length = type->size;
+	const char *bytes;
+
+	if ((type->kind != AVRO_FIXED && !read_long(decoder, &length)) ||
+		(bytes = take(decoder, length)) == NULL)
+		return false;
+	if (type->logical == LOGICAL_DURATION)
+		return make_duration(decoder, bytes, cell);
+	if (type->logical == LOGICAL_BIG_DECIMAL)
+		return make_big_decimal(decoder, bytes, length, cell);
+	if (type->cell == CELL_DECIMAL)
+		return cell_from_decimal_bytes(cell, bytes, length, type->scale, &decoder->arena,
+									   decoder->fault);
+	if (type->cell == CELL_BYTES || type->kind == AVRO_FIXED)
+		*cell = (Cell){.bytes = bytes, .length = (uint32_t) length, .kind = type->cell};
+	else
+		*cell = cell_from_string(bytes, (uint32_t) length);
+	return true;
+}
+
+static bool
+not_in_reader_schema(AvroDecoder *decoder, const char *what, const char *name)
+{
+	return fault_set(decoder->fault, FAULT_OPTION,
+					 "file has %s %s that \"avroSchema\" has no place for", what, name);
+}
+
+static bool
+decode_symbol(AvroDecoder *decoder, const AvroType *type, Cell *cell)
+{
+	const AvroMember *symbol = read_member(decoder, type);
+
+	if (symbol == NULL)
+		return false;
+	if (symbol->name == NULL)
+		return not_in_reader_schema(decoder, "a symbol of enum", type->name);
+	*cell = cell_from_string(symbol->name, (uint32_t) strlen(symbol->name));
+	return true;
+}
+
+static bool
+decode_nested(AvroDecoder *decoder, const AvroType *type, Cell *cell)
+{
+	Bytes *json = &decoder->json;
+
+	json->length = 0;
+	decoder->steps = 0;
+	if (!write_json(decoder, type, 0))
+		return false;
+	*cell = (Cell){.length = (uint32_t) json->length, .kind = CELL_JSON};
+	cell->bytes = json->failed ? NULL : arena_copy(&decoder->arena, json->data, json->length);
+	return cell->bytes != NULL || fault_out_of_memory(decoder->fault);
+}
+
+/* The type is no union. */
+static inline __attribute__((always_inline)) bool
+decode_value(AvroDecoder *decoder, const AvroType *type, Cell *cell)
+{
+	const char *byte;
+
+	switch (type->kind)
+	{
+		case AVRO_NULL:
+			*cell = (Cell){.kind = CELL_NULL};
+			return true;
+		case AVRO_BOOLEAN:
+			if ((byte = take(decoder, 1)) == NULL)
+				return false;
+			*cell = (Cell){.integer = *byte, .kind = CELL_BOOL};
+			return (uint8_t) *byte <= 1 || damaged(decoder, "a boolean is neither 0 nor 1");
+		case AVRO_INT:
+		case AVRO_LONG:
+			return decode_integer(decoder, type, cell);
+		case AVRO_FLOAT:
+		case AVRO_DOUBLE:
+			return decode_real(decoder, type, cell);
+		case AVRO_BYTES:
+		case AVRO_STRING:
+		case AVRO_FIXED:
+			return decode_bytes(decoder, type, cell);
+		case AVRO_ENUM:
+			return decode_symbol(decoder, type, cell);
+		case AVRO_MISMATCH:
+			return not_in_reader_schema(decoder, "a value of type", type->name);
+		default:
+			return decode_nested(decoder, type, cell);
+	}
+}
+
+/* Points the decoder at a field's default, or back at the data. */
+static void
+swap_source(AvroDecoder *decoder, AvroMember *other)
+{
+	const uint8_t *next = other->constant;
+	size_t length = other->constant_length;
+
+	other->constant = decoder->next;
+	other->constant_length = decoder->end - decoder->next;
+	decoder->next = next;
+	decoder->end = next + length;
+}
+
+static bool
+write_field(AvroDecoder *decoder, AvroMember field, int depth)
+{
+	Bytes *out = &decoder->json;
+	size_t start = out->length;
+
+	if (field.name != NULL)
+	{
+		json_append_string(out, field.name, strlen(field.name));
+		bytes_append_char(out, ':');
+	}
+	if (field.constant != NULL)
+		swap_source(decoder, &field);
+	if (!write_json(decoder, field.type, depth))
+		return false;
+	if (field.constant != NULL)
+		swap_source(decoder, &field);
+	bytes_append_char(out, ',');
+	if (field.name == NULL)
+		out->length = start;
+	return true;
+}
+
+/* Arrays and maps come in blocks.  A negative count says that the block's size follows. */
+static bool
+write_items(AvroDecoder *decoder, const AvroType *type, int depth)
+{
+	static const AvroType key_type = {.kind = AVRO_STRING, .cell = CELL_STRING};
+	int64_t count;
+	int64_t size;
+
+	while (read_long(decoder, &count) && (count >= 0 || read_long(decoder, &size)))
+	{
+		if (count == 0)
+			return true;
+		for (; count != 0; count += count < 0 ? 1 : -1)
+		{
+			if (type->kind == AVRO_MAP)
+			{
+				if (!write_json(decoder, &key_type, depth))
+					return false;
+				bytes_append_char(&decoder->json, ':');
+			}
+			if (!write_json(decoder, type->items, depth))
+				return false;
+			bytes_append_char(&decoder->json, ',');
+		}
+	}
+	return false;
+}
+
+static bool
+write_container(AvroDecoder *decoder, const AvroType *type, int depth)
+{
+	Bytes *out = &decoder->json;
+
+	if (depth >= MAX_NESTING)
+		return fault_set(decoder->fault, FAULT_LIMIT, "value is nested more than %d deep",
+						 MAX_NESTING);
+	bytes_append_char(out, type->kind == AVRO_ARRAY ? '[' : '{');
+
+	size_t start = out->length;
+
+	if (type->kind != AVRO_RECORD && !write_items(decoder, type, depth + 1))
+		return false;
+	for (int i = 0; i < type->member_count; i++)
+	{
+		if (!write_field(decoder, type->members[i], depth + 1))
+			return false;
+	}
+
+	/* Every item was given a comma. */
+	out->length -= out->length > start;
+	bytes_append_char(out, type->kind == AVRO_ARRAY ? ']' : '}');
+	return true;
+}
+
+static bool
+write_json(AvroDecoder *decoder, const AvroType *type, int depth)
+{
+	Cell cell;
+
+	if (++decoder->steps > MAX_NESTED_VALUES || decoder->json.length > MAX_RECORD_BYTES)
+		return fault_set(decoder->fault, FAULT_LIMIT, "nested value is larger than %zu MB",
+						 MAX_RECORD_BYTES / MEGABYTE);
+	if (decoder->steps % STEPS_BETWEEN_INTERRUPT_CHECKS == 0 &&
+		fault_if_interrupted(decoder->fault))
+		return false;
+	if ((type = choose_branch(decoder, type)) == NULL)
+		return false;
+	if (type->cell == CELL_JSON)
+		return write_container(decoder, type, depth);
+	if (!decode_value(decoder, type, &cell))
+		return false;
+	cell_append_json(&decoder->json, &cell);
+	return true;
+}
+
+static bool
+decode_default(AvroDecoder *decoder, AvroMember field, Cell *cell)
+{
+	swap_source(decoder, &field);
+
+	const AvroType *type = choose_branch(decoder, field.type);
+	bool decoded = type != NULL && decode_value(decoder, type, cell);
+
+	swap_source(decoder, &field);
+	return decoded;
+}
+
+bool
+avro_decode_fields(AvroDecoder *decoder, const AvroType *record, Cell *cells, size_t stride)
+{
+	const AvroMember *end = record->members + record->member_count;
+
+	for (const AvroMember *field = record->members; field < end; field++, cells += stride)
+	{
+		const AvroType *type;
+
+		if (field->constant != NULL ? !decode_default(decoder, *field, cells)
+									: (type = choose_branch(decoder, field->type)) == NULL ||
+										  !decode_value(decoder, type, cells))
+			return false;
+	}
+	return true;
+}
