@@ -18,7 +18,7 @@ typedef struct Source
 	bool writable;		 /* the user may move and delete files here */
 } Source;
 
-/* The length of the leading whole segments of a path that hold no glob. */
+/* The length of the leading whole segments of a path that hold no glob; no last slash. */
 extern size_t glob_literal_length(const char *path);
 
 typedef struct SourceFilter
@@ -26,6 +26,7 @@ typedef struct SourceFilter
 	const char *start_after;									/* as in ListRequest */
 	bool (*wanted)(void *arg, const char *url, bool is_folder); /* as in ListRequest */
 	void *arg;
+	bool any_order; /* as in ListRequest */
 } SourceFilter;
 
 /*

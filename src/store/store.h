@@ -32,6 +32,7 @@ typedef struct ListRequest
 	const char *name_prefix; /* optional: all wanted paths below the folder start with this */
 	const char *start_after; /* optional: a URL; those up to it may be left out */
 	bool prunes;			 /* a glob or a condition will refuse folders, so go level by level */
+	bool any_order;			 /* the caller has no use for sorted names */
 
 	/* Asked before a folder is entered, or a file is looked at.  Must not raise an error. */
 	bool (*wanted)(void *arg, const char *url, bool is_folder);
@@ -42,7 +43,10 @@ typedef struct Lister Lister;
 
 struct Lister
 {
-	/* 1 with a file whose strings last until the next call, 0 at the end, -1 on a fault. */
+	/*
+	 * 1 with a file whose strings last until the next call, 0 at the end, -1 on a fault.  After
+	 * FAULT_DENIED a local listing can go on with the next entry.
+	 */
 	int (*next)(Lister *lister, FileInfo *file, Fault *fault);
 	void (*close)(Lister *lister);
 };
@@ -78,5 +82,12 @@ struct Store
 
 /* Nothing outside "boundary", a canonical folder, is listed or opened.  NULL allows all. */
 extern Store *local_store_create(const char *boundary);
+
+/* Defines the local store's setting. */
+extern void local_store_init(void);
+
+/* The rest of a URL below a folder: "" for the folder itself, NULL if it is elsewhere. */
+extern const char *url_below(const char *folder, const char *url);
+extern char *url_join(const char *folder, const char *below);
 
 #endif

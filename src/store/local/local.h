@@ -6,6 +6,7 @@
 #define STORE_LOCAL_LOCAL_H
 
 #include <fcntl.h>
+#include <limits.h>
 #include <sys/stat.h>
 
 #include "store/local/ring.h"
