@@ -100,6 +100,12 @@ length_without_compression(const char *path)
 	return length;
 }
 
+bool
+detect_has_extension(const char *path, const char *extension)
+{
+	return path != NULL && has_extension(path, length_without_compression(path), extension);
+}
+
 FormatKind
 detect_expected_format(const ReadRequest *request)
 {

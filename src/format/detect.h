@@ -14,6 +14,9 @@ typedef struct Head
 	size_t length;
 } Head;
 
+/* In any letter case, and before that of a compression. */
+extern bool detect_has_extension(const char *path, const char *extension);
+
 /* What the "format" option or else the extension says; FORMAT_AUTO if neither does. */
 extern FormatKind detect_expected_format(const ReadRequest *request);
 

@@ -1,0 +1,367 @@
+/*
+ * layout.c
+ *	  Where in a sample the table begins, whether it has a header, and how wide it is.
+ *
+ * Lines above the table are dropped without a trace, so the first row is the table's unless there
+ * is evidence against it.  If that is wrong, the rows below do not fit and are reported.
+ */
+#include "format/csv/layout.h"
+
+/* How many rows show what a column holds. */
+#define COLUMN_DEPTH 8
+
+typedef struct Page
+{
+	const Sample *sample;
+	const SampleRow *rows;
+	const Syntax *syntax;
+	const ReadRequest *request;
+} Page;
+
+/* How a row's cells compare with the columns below them. */
+typedef struct Contrast
+{
+	int names;	/* stand over values of another kind */
+	int values; /* are values like those below */
+} Contrast;
+
+bool
+is_remark(const char *line)
+{
+	return (line[0] == '#' && strchr(" #\r\n", line[1]) != NULL) || strncmp(line, "// ", 3) == 0 ||
+		   strncmp(line, "-- ", 3) == 0;
+}
+
+static bool
+may_be_comment(const SampleRow *row)
+{
+	return row->text[0] == '#' || is_remark(row->text);
+}
+
+int
+layout_known_names(const Sample *sample, int row, const ReadRequest *request)
+{
+	const Cell *cells = sample_cells(sample, row);
+	int count = 0;
+
+	for (int i = 0; request->is_known_name != NULL && i < sample->rows[row].used; i++)
+		count += cells[i].length > 0 &&
+				 request->is_known_name(request->arg, cells[i].bytes, cells[i].length);
+	return count;
+}
+
+static int
+known_names(const Page *page, int row)
+{
+	return layout_known_names(page->sample, row, page->request);
+}
+
+/* Separators at the end of either do not count against it. */
+static bool
+fits_under(const SampleRow *row, const SampleRow *header)
+{
+	return row->row.count == header->row.count ||
+		   (row->used <= header->used && row->row.count >= header->used);
+}
+
+/* Do at least half of the rows below fit under this one?  True if there are none. */
+static bool
+heads_the_rest(const Page *page, int row)
+{
+	int balance = 0;
+
+	for (int i = row + 1; i < page->sample->count; i++)
+	{
+		if (!may_be_comment(&page->rows[i]))
+			balance += fits_under(&page->rows[i], &page->rows[row]) ? 1 : -1;
+	}
+	return balance >= 0;
+}
+
+static Look
+look_below(const Page *page, int row, int column)
+{
+	int counts[LOOK_OTHER_VALUE + 1] = {0};
+	Look commonest = LOOK_WORD;
+
+	for (int i = row + 1; i < page->sample->count && i <= row + COLUMN_DEPTH; i++)
+	{
+		if (fits_under(&page->rows[i], &page->rows[row]) && column < page->rows[i].row.count)
+			counts[cell_look(&sample_cells(page->sample, i)[column])]++;
+	}
+	for (Look look = LOOK_NUMBER; look <= LOOK_OTHER_VALUE; look++)
+	{
+		if (counts[look] > counts[commonest])
+			commonest = look;
+	}
+	return commonest;
+}
+
+static Contrast
+contrast(const Page *page, int row)
+{
+	const Cell *cells = sample_cells(page->sample, row);
+	Contrast result = {0};
+	int years = 0;
+
+	for (int i = 0; i < page->rows[row].used; i++)
+	{
+		Look look = cell_look(&cells[i]);
+		Look below = look_below(page, row, i);
+
+		if (look == LOOK_WORD)
+			result.names += below != LOOK_WORD;
+		else if (look == LOOK_YEAR && below == LOOK_NUMBER)
+			years++;
+		else if (look == LOOK_OTHER_VALUE && below == LOOK_NUMBER)
+			result.names++;
+		else
+			result.values += look != LOOK_EMPTY;
+	}
+
+	/* As in country,2024,2025.  One such number may be chance. */
+	if (years > 1 && result.values == 0)
+		result.names += years;
+	return result;
+}
+
+static bool
+stands_out(const Page *page, int row)
+{
+	Contrast found = contrast(page, row);
+
+	return found.names > found.values;
+}
+
+static bool
+may_be_header(const Page *page, int row)
+{
+	if (sample_value_count(page->sample, row) == 0)
+		return true;
+
+	Contrast found = contrast(page, row);
+
+	return found.names + known_names(page, row) > found.values;
+}
+
+/* A row such as "#id,name" or "# x,y" is the header if it fits the table and no other is. */
+static int
+skip_comments(const Page *page)
+{
+	int row = 0;
+
+	for (; row < page->sample->count && may_be_comment(&page->rows[row]); row++)
+	{
+		bool remark = is_remark(page->rows[row].text);
+		bool header_follows = remark;
+
+		if (row + 1 < page->sample->count && !may_be_comment(&page->rows[row + 1]))
+			header_follows = remark ? may_be_header(page, row + 1) : stands_out(page, row + 1);
+		if (!header_follows && heads_the_rest(page, row))
+			break;
+	}
+	return row;
+}
+
+static bool
+is_phrase(const Page *page, int row)
+{
+	const Cell *first = sample_cells(page->sample, row);
+
+	return memchr(first->bytes, ' ', first->length) != NULL ||
+		   memchr(first->bytes, ':', first->length) != NULL;
+}
+
+/*
+ * Are the rows from "top" to just above "row", which have one value each, titles?  If not, this is
+ * a file of one column, some of whose values hold a separator.
+ */
+static bool
+are_titles(const Page *page, int top, int row)
+{
+	const SampleRow *header = &page->rows[row];
+	bool phrase = is_phrase(page, top);
+
+	if (header->filled == 1)
+		return phrase && header->after_blank && row == top + 1 && header->row.count == 1 &&
+			   stands_out(page, row);
+	if (!may_be_header(page, row))
+		return page->rows[top].row.count == 1 && row == top + 1 &&
+			   sample_value_count(page->sample, top) == 0 &&
+			   (header->after_blank || (phrase && header->filled > 2));
+	if (header->after_blank || stands_out(page, row))
+		return true;
+	if (row + 1 == page->sample->count || sample_row_is_spaced(page->sample, row, page->syntax, 1))
+		return false;
+	return phrase ||
+		   (page->syntax->separator[0] == ',' && page->rows[top].row.count == 1 && row - top <= 2);
+}
+
+/* The same for rows of up to "widest" values, as in "Account:,1234".  If not, they are a table. */
+static bool
+are_details(const Page *page, int top, int row, int widest)
+{
+	const SampleRow *header = &page->rows[row];
+	bool same_count = page->rows[top].row.count == header->row.count;
+	bool narrower = widest + same_count < header->filled;
+	bool far_narrower = narrower && (widest == 2 || widest * 2 <= header->filled);
+
+	if (row + 1 == page->sample->count)
+		return false;
+	if (header->after_blank)
+		return far_narrower ? may_be_header(page, row)
+							: row - top <= 2 && stands_out(page, row) && !stands_out(page, top);
+	if (row == top + 1)
+		return (narrower || !same_count) && stands_out(page, row);
+	return far_narrower && stands_out(page, row);
+}
+
+static bool
+begin_alike(const Page *page, int row, int other)
+{
+	const Cell *a = sample_cells(page->sample, row);
+	const Cell *b = sample_cells(page->sample, other);
+
+	return a->length > 0 && a->length == b->length && memcmp(a->bytes, b->bytes, a->length) == 0;
+}
+
+/* Does the table begin at "row" rather than at "top"? */
+static bool
+begins_lower(const Page *page, int top, int row, int widest)
+{
+	const SampleRow *header = &page->rows[row];
+
+	/* Two headers that begin alike are two files joined, and the first holds rows too. */
+	if (header->row.quoting == QUOTING_UNCLOSED || (widest > 1 && begin_alike(page, top, row)) ||
+		!heads_the_rest(page, row))
+		return false;
+
+	int known_above = known_names(page, top);
+
+	if (known_above > 1)
+		return false;
+	if (header->filled > 1 && known_names(page, row) * 2 > header->filled &&
+		may_be_header(page, row))
+		return true;
+	if (known_above == page->rows[top].filled)
+		return false;
+	return widest <= 1 ? are_titles(page, top, row) : are_details(page, top, row, widest);
+}
+
+/* Most files: as many fields in each row, none of the first empty, and values in the second. */
+static bool
+is_one_table(const Page *page, int top)
+{
+	for (int i = top + 1; i < page->sample->count; i++)
+	{
+		if (page->rows[i].row.count != page->rows[top].filled || page->rows[i].after_blank)
+			return false;
+	}
+	return top + 1 >= page->sample->count || sample_value_count(page->sample, top + 1) > 0 ||
+		   known_names(page, top + 1) < 2;
+}
+
+static int
+find_top(const Page *page)
+{
+	int top = skip_comments(page);
+	int widest = 0;
+
+	if (is_one_table(page, top))
+		return top;
+	for (int row = top + 1; row < page->sample->count; row++)
+	{
+		const SampleRow *above = &page->rows[row - 1];
+
+		/* Nothing above a table begins with a number, unless that is all it says. */
+		if (above->filled > 1 && cell_look(sample_cells(page->sample, row - 1)) > LOOK_WORD)
+			break;
+		if (above->filled > widest && (row - 1 == top || !may_be_comment(above)))
+			widest = above->filled;
+		if (begins_lower(page, top, row, widest))
+		{
+			top = row;
+			widest = 0;
+		}
+	}
+	return top;
+}
+
+/* Among the rows from "first" on that have at least "columns" fields and use no more than "used".
+ */
+static int
+commonest_count(const Page *page, int first, int columns, int used, int otherwise)
+{
+	int best_votes = 0;
+
+	for (int i = first; best_votes < page->sample->count - i; i++)
+	{
+		int count = page->rows[i].row.count;
+		int votes = 0;
+
+		for (int j = i; count >= columns && j < page->sample->count; j++)
+			votes += page->rows[j].row.count == count && page->rows[j].used <= used &&
+					 page->rows[j].row.quoting != QUOTING_UNCLOSED;
+		if (votes > best_votes || (votes == best_votes && votes > 0 && count == columns))
+		{
+			best_votes = votes;
+			otherwise = count;
+		}
+	}
+	return otherwise;
+}
+
+/* A last column with neither a name nor a value is only a trailing separator. */
+static void
+measure_under_header(const Page *page, Layout *layout)
+{
+	const SampleRow *header = &page->rows[layout->top];
+	int with_width = 0;
+
+	layout->columns = header->used;
+	for (int i = layout->top + 1; i < page->sample->count; i++)
+	{
+		if (page->rows[i].row.count == header->row.count && page->rows[i].used > layout->columns)
+			layout->columns = page->rows[i].used;
+	}
+	layout->width =
+		commonest_count(page, layout->top + 1, layout->columns, layout->columns, header->row.count);
+
+	/* Unless most rows have it, a separator too many is more likely one inside a value. */
+	for (int i = layout->top + 1; i < page->sample->count; i++)
+		with_width +=
+			page->rows[i].row.count == layout->width && page->rows[i].used <= layout->columns;
+	if (with_width * 2 <= page->sample->count - layout->top - 1)
+		layout->width = header->row.count;
+	layout->max_width = layout->width > header->row.count ? layout->width : header->row.count;
+	layout->header_stands_out = layout->columns > 1 || stands_out(page, layout->top);
+}
+
+Layout
+layout_find(const Sample *sample, const Syntax *syntax, const ReadRequest *request)
+{
+	const ReadOptions *options = request->options;
+	Page page = {sample, sample->rows, syntax, request};
+	Layout layout = {
+		.top = options->header == CHOICE_NO || options->skip_rows > 0 ? 0 : find_top(&page)};
+
+	if (layout.top == sample->count)
+		return layout;
+	layout.has_header = options->header == CHOICE_UNSET ? may_be_header(&page, layout.top)
+														: options->header == CHOICE_YES;
+	if (layout.has_header)
+		measure_under_header(&page, &layout);
+	else
+		layout.columns = layout.width = layout.max_width = commonest_count(
+			&page, layout.top, 0, MAX_FIELDS + 1, sample->rows[layout.top].row.count);
+
+	for (int i = layout.top; i < sample->count; i++)
+	{
+		const Row *row = &sample->rows[i].row;
+
+		layout.regular += row->quoting == QUOTING_REGULAR && row->count >= layout.columns &&
+						  row->count <= layout.max_width && sample->rows[i].used <= layout.columns;
+	}
+	layout.irregular = sample->count - layout.top - layout.regular;
+	return layout;
+}
