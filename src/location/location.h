@@ -5,6 +5,8 @@
 #ifndef LOCATION_LOCATION_H
 #define LOCATION_LOCATION_H
 
+#include "nodes/pg_list.h"
+
 #include "store/source.h"
 
 /* Finds the server or the right that covers the path, or raises an error. */

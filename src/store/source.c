@@ -153,9 +153,7 @@ start_listing(SourceLister *self, Fault *fault)
 		return find_named_files(self, fault);
 	if (add_named(self, self->source->url, fault))
 		return true;
-
-	/* A bucket may refuse to say that a key is missing, yet list what is below it. */
-	return (fault->kind == FAULT_MISSING || fault->kind == FAULT_DENIED) && start_walk(self, fault);
+	return fault->kind == FAULT_MISSING && start_walk(self, fault);
 }
 
 Lister *
