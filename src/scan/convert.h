@@ -7,18 +7,9 @@
 
 #include "format/reader.h"
 #include "scan/rows.h"
-#include "value/rules.h"
+#include "value/spelling.h"
 
 typedef struct Converter Converter;
-
-/* What is known of how one column of one file spells dates and numbers. */
-typedef struct SpellingState
-{
-	Spelling remembered; /* from earlier files */
-	Spelling shown;		 /* by this file so far; converters add to it */
-	Spelling assumed;	 /* what converters have relied on without this file having shown it */
-	bool surveyed;		 /* "shown" covers the whole file */
-} SpellingState;
 
 /* Lives in the current memory context.  "inferred" is as in Column. */
 extern Converter *converter_create(Oid type, int32 typmod, bool inferred, const ValueRules *rules);
@@ -26,7 +17,9 @@ extern Converter *converter_create(Oid type, int32 typmod, bool inferred, const 
 /*
  * Sets a state for each cell, and a value where it is VALUE_PRESENT; a value that does not fit is
  * never an error.  Values live in the arena or the current memory context.  Returns the number of
- * misfits, or CONVERT_NEEDS_SURVEY if a cell has two readings and "surveyed" is not yet set.
+ * misfits, or CONVERT_NEEDS_SURVEY if nothing settles a cell's two readings and "surveyed" is not
+ * yet set.  Afterwards spelling_misread() tells whether earlier batches were read wrongly.  A
+ * domain's constraints are checked for values, but not for nulls.
  */
 extern int converter_run(Converter *converter, const Cell *cells, int count,
 						 SpellingState *spelling, Arena *arena, RowsColumn *out);

@@ -8,13 +8,15 @@
 #include "base/arena.h"
 #include "compat.h"
 
+extern void raise_out_of_memory(void) __attribute__((noreturn, cold));
+
 static inline void *
 arena_alloc_or_raise(Arena *arena, size_t size)
 {
 	void *result = arena_alloc(arena, size);
 
 	if (unlikely(result == NULL))
-		ereport(ERROR, errcode(ERRCODE_OUT_OF_MEMORY), errmsg("out of memory"));
+		raise_out_of_memory();
 	return result;
 }
 

@@ -20,6 +20,9 @@ typedef struct NamedType
 /* "id BIGINT, tags ARRAY<STRING>", in PostgreSQL's or Spark's type names: a list of NamedType. */
 extern List *parse_column_list(const char *text, const char *option_name);
 
+/* Raises an error for a date pattern, time zone or separator that cannot be used. */
+extern void value_rules_check(const ValueRules *rules);
+
 /* What the values of one field have shown of its type.  Lives in the current memory context. */
 typedef struct TypeGuess TypeGuess;
 
@@ -27,6 +30,8 @@ extern TypeGuess *guess_create(const ValueRules *rules);
 
 /* Called for each file whose format declares the field's type; its values then need no look. */
 extern void guess_declare(TypeGuess *guess, const DeclaredType *declared);
+
+/* Takes a whole batch: its first and last cell may be those of a units or totals row. */
 extern void guess_observe(TypeGuess *guess, const Cell *cells, int count);
 
 /* The type for a new column.  A few strays among numbers or dates do not make it text. */

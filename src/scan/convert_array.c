@@ -1,0 +1,171 @@
+/*
+ * convert_array.c
+ *	  Cells to arrays, from JSON's [1,2] or PostgreSQL's {1,2}.  An array fits if each element does.
+ */
+#include "postgres.h"
+
+#include "access/tupmacs.h"
+#include "catalog/pg_type.h"
+#include "miscadmin.h"
+#include "utils/array.h"
+#include "utils/fmgroids.h"
+#include "utils/lsyscache.h"
+#include "utils/memutils.h"
+
+#include "codec/utf8.h"
+#include "scan/convert_json.h"
+#include "scan/convert_private.h"
+#include "value/array_text.h"
+
+typedef struct ElementType
+{
+	int16 length;
+	bool by_value;
+	char alignment;
+	char delimiter;
+	bool is_domain;
+	bool nests; /* a JSON array within the array is an element, and not a further dimension */
+} ElementType;
+
+static bool
+is_json_array(const Cell *cell)
+{
+	return cell->kind == CELL_JSON && cell->length > 0 && *cell->bytes == '[';
+}
+
+/* Replaces each cell, which is a JSON array, by its elements. */
+static bool
+add_dimension(CellArray *array, Arena *arena)
+{
+	Cell **rows = arena_alloc_or_raise(arena, array->count * sizeof(Cell *));
+	int length = 0;
+
+	if (array->dimensions == ARRAY_MAX_DIMENSIONS)
+		return false;
+	for (int i = 0; i < array->count; i++)
+	{
+		const Cell *cell = &array->cells[i];
+		int count;
+
+		if (!is_json_array(cell) ||
+			!json_array_cells(cell->bytes, cell->length, arena, &rows[i], &count) || count == 0 ||
+			(i > 0 && count != length))
+			return false;
+		length = count;
+	}
+	array->cells = arena_alloc_or_raise(arena, sizeof(Cell) * array->count * length);
+	for (int i = 0; i < array->count; i++)
+		memcpy(&array->cells[i * length], rows[i], length * sizeof(Cell));
+	array->count *= length;
+	array->lower_bounds[array->dimensions] = 1;
+	array->lengths[array->dimensions++] = length;
+	return true;
+}
+
+static bool
+read_json_array(Cursor text, const ElementType *element, Arena *arena, CellArray *array)
+{
+	*array = (CellArray){.dimensions = 1, .lower_bounds = {1}};
+	if (!json_array_cells(text.at, cursor_left(&text), arena, &array->cells, &array->count))
+		return false;
+	array->lengths[0] = array->count;
+	while (!element->nests && array->count > 0 && is_json_array(&array->cells[0]))
+		if (!add_dimension(array, arena))
+			return false;
+	return true;
+}
+
+static Verdict
+read_array(const Cell *cell, const ElementType *element, Arena *arena, CellArray *array)
+{
+	bool out_of_memory;
+
+	if (!cell_is_text(cell) && !is_json_array(cell))
+		return MISFIT_SHAPE;
+	if ((cell->flags & CELL_UNCLEAN) && utf8_clean_prefix(cell->bytes, cell->length) < cell->length)
+		return MISFIT_BYTES;
+
+	Cursor text = cursor_trimmed(cell->bytes, cell->length);
+
+	if (text.end[-1] == ']')
+		return read_json_array(text, element, arena, array) ? FITS : MISFIT_SHAPE;
+	if (array_text_read(text, element->delimiter, arena, array, &out_of_memory))
+		return FITS;
+	if (out_of_memory)
+		raise_out_of_memory();
+	return MISFIT_SHAPE;
+}
+
+static Verdict
+convert_element(Converter *converter, const Cell *cell, Conversion *pass, Datum *value,
+				bool *is_null)
+{
+	const ElementType *element = converter->state;
+	Verdict verdict = convert_cell(converter->inner, cell, pass, value);
+
+	*is_null = verdict == FITS_AS_NULL;
+	if (!*is_null)
+		return verdict;
+	return element->is_domain ? domain_verdict(converter->inner, 0, true, pass) : FITS;
+}
+
+static Verdict
+convert_array(Converter *converter, const Cell *cell, Conversion *pass, Datum *value)
+{
+	const ElementType *element = converter->state;
+	CellArray array;
+	Verdict verdict = read_array(cell, element, pass->arena, &array);
+
+	if (verdict != FITS)
+		return verdict;
+
+	Datum *values = arena_alloc_or_raise(pass->arena, array.count * sizeof(Datum));
+	bool *nulls = arena_alloc_or_raise(pass->arena, array.count);
+	size_t size = ARR_OVERHEAD_WITHNULLS(array.dimensions, array.count);
+
+	/* On past a misfit, since a later element may show how an earlier one is spelled. */
+	for (int i = 0; i < array.count; i++)
+	{
+		Verdict on_element =
+			convert_element(converter, &array.cells[i], pass, &values[i], &nulls[i]);
+
+		if (on_element != FITS)
+			verdict = on_element;
+		else if (!nulls[i])
+			size =
+				att_addlength_datum(size, element->length, values[i]) + VARHDRSZ + MAXIMUM_ALIGNOF;
+		CHECK_FOR_INTERRUPTS();
+	}
+	if (verdict != FITS)
+		return verdict;
+	if (!AllocSizeIsValid(size))
+		return MISFIT_LENGTH;
+	*value = PointerGetDatum(construct_md_array(
+		values, nulls, array.dimensions, array.lengths, array.lower_bounds, converter->inner->type,
+		element->length, element->by_value, element->alignment));
+	return FITS;
+}
+
+bool
+array_converter_init(Converter *converter)
+{
+	Oid type = get_element_type(converter->type);
+	Oid function, parameter;
+
+	/* int2vector and oidvector have elements too, but their own syntax. */
+	getTypeInputInfo(converter->type, &function, &parameter);
+	if (function != F_ARRAY_IN)
+		return false;
+
+	ElementType *element = palloc(sizeof(ElementType));
+	Oid base = getBaseType(type);
+
+	get_type_io_data(type, IOFunc_input, &element->length, &element->by_value, &element->alignment,
+					 &element->delimiter, &parameter, &function);
+	element->is_domain = base != type;
+	element->nests = base == JSONOID || base == JSONBOID || type_is_array(base);
+	converter->state = element;
+	converter->convert = convert_array;
+	converter_nest(converter, type, converter->typmod);
+	return true;
+}

@@ -1,0 +1,143 @@
+/*
+ * types_notation.c
+ *	  What the parsers of value/ need of the server: its time zones, and its errors.
+ */
+#include "postgres.h"
+
+#include "utils/datetime.h"
+
+#include "schema/types.h"
+#include "schema/types_notation.h"
+#include "value/moment_parts.h"
+
+/* An abbreviation, or the name of a zone. */
+typedef struct NamedZone
+{
+	char name[TZ_STRLEN_MAX + 1];
+	bool is_abbreviation;
+	pg_tz *zone; /* NULL if the offset is fixed */
+	int offset;
+} NamedZone;
+
+static bool
+find_named_zone(Cursor name, NamedZone *found)
+{
+	size_t length = cursor_left(&name);
+
+	if (length > TZ_STRLEN_MAX)
+		return false;
+	for (size_t i = 0; i < length; i++)
+		found->name[i] = (char) pg_ascii_tolower(name.at[i]);
+	found->name[length] = '\0';
+	found->is_abbreviation =
+		length <= TOKMAXLEN &&
+		DecodeTimezoneAbbrev(0, found->name, &found->offset, &found->zone) != UNKNOWN_FIELD;
+	if (found->is_abbreviation)
+		return true;
+
+	/* pg_tzset() would make up a zone for any word with a number in it, and keep it for good. */
+	if (strpbrk(found->name, "0123456789") && strncmp(found->name, "etc/gmt", 7) != 0)
+		return false;
+	found->zone = pg_tzset(found->name);
+	return found->zone != NULL;
+}
+
+static bool
+is_zone_name(Cursor name)
+{
+	NamedZone found;
+
+	return find_named_zone(name, &found);
+}
+
+static struct pg_tm
+local_fields(Timestamp local)
+{
+	struct pg_tm fields = {0};
+	fsec_t fraction;
+
+	/* It fails only before the first Julian day, where a zone has no offset anyway. */
+	(void) timestamp2tm(local, NULL, &fields, &fraction, NULL, NULL);
+	return fields;
+}
+
+int
+zone_offset(pg_tz *zone, Timestamp local)
+{
+	struct pg_tm fields = local_fields(local);
+
+	return -DetermineTimeZoneOffset(&fields, zone);
+}
+
+int
+named_zone_offset(Cursor name, Timestamp local)
+{
+	struct pg_tm fields = local_fields(local);
+	NamedZone found;
+
+	if (!find_named_zone(name, &found))
+		elog(ERROR, "time zone is no longer known");
+	if (found.zone == NULL)
+		return found.offset;
+	return found.is_abbreviation ? -DetermineTimeZoneAbbrevOffset(&fields, found.name, found.zone)
+								 : zone_offset(found.zone, local);
+}
+
+/* +02:00 and UTC+2 lie east of Greenwich, as in Java.  PostgreSQL's setting would put them west. */
+static bool
+read_offset_option(const char *option, int32 *offset)
+{
+	Cursor text = cursor_trimmed(option, strlen(option));
+	Cursor word = cursor_take_letters(&text);
+
+	return (word.at == word.end || cursor_is(word, "utc") || cursor_is(word, "gmt")) &&
+		   take_offset(&text, offset) && text.at == text.end;
+}
+
+pg_tz *
+zone_from_rules(const ValueRules *rules)
+{
+	const char *option = rules->time_zone;
+	int32 offset = 0;
+
+	if (option == NULL)
+		return session_timezone;
+
+	pg_tz *zone = strcmp(option, "Z") == 0 || read_offset_option(option, &offset)
+					  ? pg_tzset_offset(-offset)
+					  : pg_tzset(option);
+
+	if (zone == NULL || !pg_tz_acceptable(zone))
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("time zone \"%s\" in option \"timeZone\" is not recognized", option),
+				errhint("Give a name from pg_timezone_names, or an offset such as +02:00."));
+	return zone;
+}
+
+const char *
+session_zone_option(void)
+{
+	const char *name = pg_get_timezone_name(session_timezone);
+	int32 west;
+
+	return read_offset_option(name, &west) ? pg_get_timezone_name(pg_tzset_offset(west)) : name;
+}
+
+void
+notation_from_rules(Notation *notation, const ValueRules *rules)
+{
+	Fault fault = {0};
+
+	if (!notation_init(notation, rules, is_zone_name, &fault))
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE), errmsg("%s", fault.message),
+				fault.hint[0] ? errhint("%s", fault.hint) : 0);
+}
+
+void
+value_rules_check(const ValueRules *rules)
+{
+	Notation notation;
+
+	notation_from_rules(&notation, rules);
+	zone_from_rules(rules);
+}
