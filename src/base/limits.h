@@ -27,4 +27,7 @@
 /* Distinct top-level fields in one file. */
 #define MAX_FIELDS 100000
 
+/* Columns at all levels in a Parquet or ORC schema. */
+#define MAX_SCHEMA_NODES 200000
+
 #endif

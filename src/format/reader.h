@@ -100,6 +100,9 @@ typedef struct ReadRequest
 	/* Optional: false if no record is wanted whose field is null or lies within these bounds. */
 	bool (*may_match)(void *arg, int field, const Cell *min, const Cell *max, bool has_nulls);
 	void *arg;
+
+	/* Optional: for files that name their writer's time zone. */
+	const struct ZoneDatabase *zones;
 } ReadRequest;
 
 #define MAX_DECODERS 5

@@ -4,6 +4,7 @@
  */
 #include "format/typed_value.h"
 
+#include <endian.h>
 #include <string.h>
 
 #include "base/limits.h"
@@ -123,6 +124,22 @@ cell_from_decimal128(Cell *cell, __int128 value, int scale, Arena *arena, Fault 
 	for (size_t i = sizeof(bytes); i-- > 0; value >>= 8)
 		bytes[i] = (char) (value & 0xFF);
 	return cell_from_decimal_bytes(cell, bytes, sizeof(bytes), scale, arena, fault);
+}
+
+bool
+cell_from_duration(Cell *cell, const char *bytes, Arena *arena, Fault *fault)
+{
+	uint32_t parts[3];
+
+	memcpy(parts, bytes, sizeof(parts));
+
+	const char *text = arena_printf(arena, "P%uM%uDT%u.%03uS", le32toh(parts[0]), le32toh(parts[1]),
+									le32toh(parts[2]) / 1000, le32toh(parts[2]) % 1000);
+
+	if (text == NULL)
+		return fault_out_of_memory(fault);
+	*cell = (Cell){.bytes = text, .length = (uint32_t) strlen(text), .kind = CELL_STRING};
+	return true;
 }
 
 static bool

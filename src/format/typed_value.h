@@ -87,6 +87,9 @@ extern bool cell_from_decimal_bytes(Cell *cell, const char *bytes, size_t length
 									Arena *arena, Fault *fault);
 extern bool cell_from_decimal128(Cell *cell, __int128 value, int scale, Arena *arena, Fault *fault);
 
+/* Months, days and milliseconds, of four little-endian bytes each, as an ISO 8601 string. */
+extern bool cell_from_duration(Cell *cell, const char *bytes, Arena *arena, Fault *fault);
+
 /*
  * Does a key of a file's metadata, with its value, show that Spark wrote the legacy calendar?
  * INT96 timestamps have a rule of their own.

@@ -10,6 +10,7 @@
 #include "codec/utf8.h"
 #include "scan/feed.h"
 #include "scan/folders.h"
+#include "scan/zones.h"
 
 void
 feed_close(Feed *feed)
@@ -110,6 +111,7 @@ open_reader(Feed *feed, const ScanFile *file, Fault *fault)
 
 	int64 epoch_shift = (POSTGRES_EPOCH_JDATE - UNIX_EPOCH_JDATE) * USECS_PER_DAY;
 	ReadRequest request = {
+		.zones = &server_zones,
 		.input = &feed->input.input,
 		.options = &feed->read_options,
 		.path = feed->file.url,

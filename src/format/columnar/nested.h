@@ -1,0 +1,34 @@
+/*
+ * nested.h
+ *	  Lists, maps and structs as JSON text.
+ */
+#ifndef FORMAT_COLUMNAR_NESTED_H
+#define FORMAT_COLUMNAR_NESTED_H
+
+#include "format/columnar/columnar.h"
+
+/* The JSON of one row's value, as it is being written. */
+typedef struct NestedText
+{
+	Bytes *out;
+	size_t start; /* of the value */
+	uint32_t items;
+	Fault *fault;
+} NestedText;
+
+typedef bool (*NestedWriter)(ColumnSource *source, NestedText *text);
+
+/* A fill() that calls "write" for each row.  An object or array is a CELL_JSON, a scalar text. */
+extern int nested_fill(ColumnSource *source, NestedWriter write, Cell *cells, int count,
+					   Fault *fault);
+
+/* Before each element or member: writes any comma, and stops a value that grows too large. */
+extern bool nested_begin_item(NestedText *text, bool first);
+
+/* Begins a member with this name. */
+extern bool nested_begin_member(NestedText *text, bool first, const char *name, size_t length);
+
+/* Makes a member's name out of the JSON value that was written from "start" on. */
+extern void nested_end_key(NestedText *text, size_t start);
+
+#endif
