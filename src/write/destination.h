@@ -1,0 +1,50 @@
+/*
+ * destination.h
+ *	  What every stage of a sink knows of its table.
+ */
+#ifndef WRITE_DESTINATION_H
+#define WRITE_DESTINATION_H
+
+#include "utils/rel.h"
+
+#include "schema/schema.h"
+#include "write/slice.h"
+
+typedef struct DestinationColumn
+{
+	Expr *default_value; /* planned; NULL if there is none */
+	bool checked_domain; /* its type has constraints, which NULL must meet too */
+	bool required;		 /* NULL is refused before a writer sees the row */
+	bool merge_key;
+	bool sequence;
+	bool permitted; /* the user's rights on it have been checked */
+} DestinationColumn;
+
+typedef struct Destination
+{
+	Relation rel;
+	TupleDesc desc;
+	Schema *schema;
+	DestinationColumn *columns;
+
+	bool direct;				 /* its heaps may be written without an INSERT */
+	struct Merge *merge;		 /* NULL without mergeKeys */
+	struct Postponed *postponed; /* NULL if no constraint waits for the end of the load */
+
+	int current_row; /* the origin of the row being worked on, or -1 */
+} Destination;
+
+/* With "force_insert", the table is never direct. */
+extern Destination *destination_open(Oid relid, const Options *options, bool force_insert);
+extern void destination_close(Destination *target);
+
+/* Checks the user's rights on the columns that the batch gives values for. */
+extern void destination_check_rights(Destination *target, const Slice *batch);
+
+/* Can the direct writer do all that an INSERT into this table or partition would? */
+extern bool destination_allows_direct(const Destination *target, Relation rel);
+
+/* Does an upsert set this column in a row that exists? */
+extern bool destination_updates_column(const Destination *target, int column);
+
+#endif
