@@ -105,13 +105,19 @@ run_probe(Probe *probe, Window *window, Fault *fault)
 	XML_SetCharacterDataHandler(probe->parser, probe_text);
 	for (size_t fed = 0; fed < MAX_PROBE_BYTES;)
 	{
-		if (window->start + fed == window->end && !window_refill(window, fault))
-			return false;
+		size_t step = fed + PROBE_STEP;
 
-		size_t left = window->end - window->start - fed;
-		size_t step = left < fed + PROBE_STEP ? left : fed + PROBE_STEP;
-		bool last = window->at_eof && step == left;
+		/* What follows the step is read too, for root_repeats() to look at. */
+		while (!window->at_eof && window->end - window->start < fed + step + PROBE_STEP)
+		{
+			if (!window_refill(window, fault))
+				return false;
+		}
 
+		bool last = window->end - window->start <= fed + step;
+
+		if (last)
+			step = window->end - window->start - fed;
 		if (!XML_Parse(probe->parser, window->data + window->start + fed, (int) step, last) || last)
 			break;
 		fed += step;
