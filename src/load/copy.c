@@ -10,7 +10,7 @@
 
 #include "load/copy.h"
 #include "load/discover.h"
-#include "load/guard.h"
+#include "scan/guard.h"
 #include "load/target.h"
 #include "scan/raise.h"
 

@@ -17,7 +17,7 @@
 
 #include "catalog/history.h"
 #include "load/evolve.h"
-#include "load/guard.h"
+#include "scan/guard.h"
 #include "load/locks.h"
 #include "load/user_sql.h"
 #include "scan/raise.h"
@@ -99,10 +99,12 @@ lock_table(const Evolution *evolution)
 		if (error->sqlerrcode != ERRCODE_LOCK_NOT_AVAILABLE || !evolution->impatient)
 			ReThrowError(error);
 		if (--tries == 0)
-			ereport(ERROR, errcode(ERRCODE_LOCK_NOT_AVAILABLE),
-					errmsg("could not lock table \"%s\" to change its columns", get_rel_name(relid)),
-					errdetail("Another transaction keeps using it."));
-		(void) WaitLatch(MyLatch, WL_TIMEOUT | WL_EXIT_ON_PM_DEATH, LOCK_PAUSE_MS, PG_WAIT_EXTENSION);
+			ereport(
+				ERROR, errcode(ERRCODE_LOCK_NOT_AVAILABLE),
+				errmsg("could not lock table \"%s\" to change its columns", get_rel_name(relid)),
+				errdetail("Another transaction keeps using it."));
+		(void) WaitLatch(MyLatch, WL_TIMEOUT | WL_EXIT_ON_PM_DEATH, LOCK_PAUSE_MS,
+						 PG_WAIT_EXTENSION);
 	}
 	AtEOXact_GUC(true, guc_level);
 }
@@ -116,8 +118,9 @@ alter_table(Evolution *evolution, const SchemaChange *change)
 							 ? psprintf("ADD COLUMN %s", column_sql(column))
 							 : psprintf("ALTER COLUMN %s TYPE %s", quote_identifier(column->name),
 										column_type_sql(column));
-	ErrorData *error = guarded(
-		run_statement, psprintf("ALTER TABLE %s %s", target_sql_name(evolution->flow->relid), action));
+	ErrorData *error =
+		guarded(run_statement,
+				psprintf("ALTER TABLE %s %s", target_sql_name(evolution->flow->relid), action));
 
 	if (error != NULL)
 	{
@@ -284,11 +287,13 @@ evolve_query(Evolution *evolution)
 	if (mode_adds_columns(layout->mode) &&
 		(results_lacking(evolution) != NIL || results_widened(evolution) != NIL))
 		lock_table(evolution);
-	lock_for_loading(LOCK_SOURCE_SCHEMA, flow->relid,
-					 hash_bytes((const unsigned char *) layout->scope, (int) strlen(layout->scope)));
+	lock_for_loading(
+		LOCK_SOURCE_SCHEMA, flow->relid,
+		hash_bytes((const unsigned char *) layout->scope, (int) strlen(layout->scope)));
 	refresh(evolution);
 	if (mode_adds_columns(layout->mode))
-		change_table(evolution, list_concat(results_widened(evolution), results_lacking(evolution)));
+		change_table(evolution,
+					 list_concat(results_widened(evolution), results_lacking(evolution)));
 
 	/* A field that "*" would bring to no column stays out of "source", and so is rescued. */
 	List *lacking = layout->mode == EVOLVE_NONE ? NIL : results_lacking(evolution);

@@ -15,7 +15,7 @@
 #include "utils/timestamp.h"
 
 #include "load/evolve.h"
-#include "load/guard.h"
+#include "scan/guard.h"
 #include "load/piece.h"
 #include "scan/raise.h"
 
@@ -40,9 +40,9 @@ typedef struct Load
 	int current;
 	Group group;
 	Setback setback;
-Hindsights hindsights;
+	Hindsights hindsights;
 
-bool careful;		   /* some row has been refused, so more will be */
+	bool careful;		   /* some row has been refused, so more will be */
 	ErrorData *lock_error; /* a stream could not lock the table to evolve it */
 } Load;
 
@@ -96,7 +96,7 @@ load_group(void *arg)
 	MemoryContext per_file = AllocSetContextCreate(load->context, "file", ALLOCSET_DEFAULT_SIZES);
 
 	sink_take_turn(group->flow->relid, group->flow->options);
-group->ledger = ledger_open(owner, !group->is_stream);
+	group->ledger = ledger_open(owner, !group->is_stream);
 	group->history = history_open(owner);
 	for (; load->current < load->end; load->current++)
 	{
@@ -110,9 +110,9 @@ group->ledger = ledger_open(owner, !group->is_stream);
 	}
 	load->current = load->end - 1;
 	load->setback = pour_finish(group);
-if (load->setback != SETBACK_NONE)
-return false;
-history_close(group->history);
+	if (load->setback != SETBACK_NONE)
+		return false;
+	history_close(group->history);
 	ledger_close(group->ledger);
 	return true;
 }
@@ -120,26 +120,26 @@ history_close(group->history);
 static ErrorData *
 try_group(Load *load)
 {
-ErrorData *error;
+	ErrorData *error;
 
-MemoryContextReset(load->hindsights.context);
-load->hindsights.list = NIL;
-do
-{
-MemoryContextSwitchTo(load->context);
-MemoryContextReset(load->context);
-load->current = load->start;
-load->setback = SETBACK_NONE;
-load->group = (Group){
-.flow = load->run->flow,
-.is_stream = load->run->commit != NULL,
-.careful = load->careful,
-.context = load->context,
-.hindsights = &load->hindsights,
-};
-error = guarded(load_group, load);
-} while (load->setback == SETBACK_HINDSIGHT);
-return error;
+	MemoryContextReset(load->hindsights.context);
+	load->hindsights.list = NIL;
+	do
+	{
+		MemoryContextSwitchTo(load->context);
+		MemoryContextReset(load->context);
+		load->current = load->start;
+		load->setback = SETBACK_NONE;
+		load->group = (Group){
+			.flow = load->run->flow,
+			.is_stream = load->run->commit != NULL,
+			.careful = load->careful,
+			.context = load->context,
+			.hindsights = &load->hindsights,
+		};
+		error = guarded(load_group, load);
+	} while (load->setback == SETBACK_HINDSIGHT);
+	return error;
 }
 
 /* Notes in the ledger why the file did not load.  A file that another has taken is left to it. */
@@ -164,8 +164,9 @@ mark_file(Load *load, FileState state, const ErrorData *error)
 			entry.file.version = "";
 		}
 		if (state == FILE_PENDING)
-			entry.retry_at = entry.processed_at + USECS_PER_SEC * Min(1 << Min(entry.attempts - 1, 8),
-																	  MAX_BACKOFF_SECONDS);
+			entry.retry_at =
+				entry.processed_at +
+				USECS_PER_SEC * Min(1 << Min(entry.attempts - 1, 8), MAX_BACKOFF_SECONDS);
 		(void) ledger_put(ledger, &entry);
 	}
 	ledger_close(ledger);
@@ -189,7 +190,8 @@ blames_file(const ErrorData *error, Phase phase)
 		return false;
 	if (phase == PHASE_READ)
 		return class == ERRCODE_DATA_EXCEPTION || class == ERRCODE_PROGRAM_LIMIT_EXCEEDED ||
-			   class == ERRCODE_FEATURE_NOT_SUPPORTED || error->sqlerrcode == ERRCODE_UNDEFINED_COLUMN;
+			   class == ERRCODE_FEATURE_NOT_SUPPORTED ||
+			   error->sqlerrcode == ERRCODE_UNDEFINED_COLUMN;
 	return sink_blames_row(error) || class == ERRCODE_PROGRAM_LIMIT_EXCEEDED;
 }
 
@@ -284,7 +286,8 @@ recover_from_error(Load *load, ErrorData *error)
 
 	if (phase == PHASE_REPLACE && sink_blames_row(error))
 	{
-		task->irreplaceable = MemoryContextStrdup(MemoryContextGetParent(load->context), error->message);
+		task->irreplaceable =
+			MemoryContextStrdup(MemoryContextGetParent(load->context), error->message);
 		return true;
 	}
 	if (phase == PHASE_READ && error->sqlerrcode == ERRCODE_FILE_REWRITTEN &&
@@ -351,8 +354,8 @@ load_groups(Load *load)
 
 	while (load->start < load->count)
 	{
-		load->end = group_end(load, suspect < load->start ? most_files
-														  : Max(suspect - load->start, 1));
+		load->end =
+			group_end(load, suspect < load->start ? most_files : Max(suspect - load->start, 1));
 
 		ErrorData *error = try_group(load);
 		bool alone = load->end - load->start == 1;
@@ -400,7 +403,7 @@ load_files(LoadRun *run, const FileInfo *files, int count)
 		.count = count,
 		.tasks = MemoryContextAllocHuge(context, count * sizeof(Task)),
 		.context = AllocSetContextCreate(context, "group", ALLOCSET_DEFAULT_SIZES),
-.hindsights.context = AllocSetContextCreate(context, "hindsight", ALLOCSET_SMALL_SIZES),
+		.hindsights.context = AllocSetContextCreate(context, "hindsight", ALLOCSET_SMALL_SIZES),
 	};
 
 	for (int i = 0; i < count; i++)

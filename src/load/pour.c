@@ -13,7 +13,7 @@
 #include "utils/timestamp.h"
 
 #include "load/evolve.h"
-#include "load/guard.h"
+#include "scan/guard.h"
 #include "load/piece.h"
 #include "load/recipe.h"
 #include "scan/raise.h"
@@ -67,7 +67,6 @@ keep_bad_record(void *arg, const BadRecord *record)
 
 	if (pour->repeating)
 		return;
-	
 
 	MemoryContext previous = MemoryContextSwitchTo(pour->scratch);
 
@@ -144,18 +143,18 @@ open_layout(Group *group, const Task *task)
 static SinkHindsight *
 next_hindsight(Group *group)
 {
-Hindsights *hindsights = group->hindsights;
+	Hindsights *hindsights = group->hindsights;
 
-if (group->sinks_opened == list_length(hindsights->list))
-{
-MemoryContext previous = MemoryContextSwitchTo(hindsights->context);
-SinkHindsight *hindsight = palloc0(sizeof(SinkHindsight));
+	if (group->sinks_opened == list_length(hindsights->list))
+	{
+		MemoryContext previous = MemoryContextSwitchTo(hindsights->context);
+		SinkHindsight *hindsight = palloc0(sizeof(SinkHindsight));
 
-hindsight->context = hindsights->context;
-hindsights->list = lappend(hindsights->list, hindsight);
-MemoryContextSwitchTo(previous);
-}
-return list_nth(hindsights->list, group->sinks_opened++);
+		hindsight->context = hindsights->context;
+		hindsights->list = lappend(hindsights->list, hindsight);
+		MemoryContextSwitchTo(previous);
+	}
+	return list_nth(hindsights->list, group->sinks_opened++);
 }
 
 static void
@@ -170,10 +169,10 @@ open_sink(Group *group)
 		.query = flow->query,
 		.reject = group->careful ? keep_refused_row : NULL,
 		.arg = group,
-.hindsight = group->careful ? next_hindsight(group) : NULL,
-};
+		.hindsight = group->careful ? next_hindsight(group) : NULL,
+	};
 
-group->phase = PHASE_SETUP;
+	group->phase = PHASE_SETUP;
 	if (flow->query != NULL)
 		query_fits_table(group);
 	group->sink = sink_open(&sink);
@@ -183,13 +182,13 @@ group->phase = PHASE_SETUP;
 static bool
 close_sink(Group *group)
 {
-group->phase = PHASE_FINISH;
+	group->phase = PHASE_FINISH;
 
-bool kept = group->sink == NULL || sink_close(group->sink);
+	bool kept = group->sink == NULL || sink_close(group->sink);
 
-group->sink = NULL;
-group->phase = PHASE_SETUP;
-return kept;
+	group->sink = NULL;
+	group->phase = PHASE_SETUP;
+	return kept;
 }
 
 static Setback
@@ -337,17 +336,17 @@ pour_replacing(Pour *pour, bool *is_final)
 
 	if (options->merge_keys == NIL)
 	{
-if (!close_sink(pour->group))
-return SETBACK_HINDSIGHT;
-delete_rows(pour, load_ids);
+		if (!close_sink(pour->group))
+			return SETBACK_HINDSIGHT;
+		delete_rows(pour, load_ids);
 		return pour_rows(pour, is_final);
 	}
 
 	Setback setback = pour_rows(pour, is_final);
 
 	if (setback == SETBACK_NONE && !close_sink(pour->group))
-return SETBACK_HINDSIGHT;
-if (setback != SETBACK_NONE || delete_rows(pour, load_ids) == 0 || options->sequence_by == NIL)
+		return SETBACK_HINDSIGHT;
+	if (setback != SETBACK_NONE || delete_rows(pour, load_ids) == 0 || options->sequence_by == NIL)
 		return setback;
 	pour->repeating = true;
 	return pour_rows(pour, is_final);
@@ -401,12 +400,12 @@ end_piece(Pour *pour, bool is_final)
 		return SETBACK_OVERTAKEN;
 	rows->rescued = read->rows_rescued;
 	if (rows->rescued > 0 || rows->rejected > 0)
-{
-if (group->recipe == NULL)
-group->recipe = recipe_make(group->flow, group->context);
-pour->load.recipe = group->recipe;
-}
-history_add_load(group->history, &pour->load);
+	{
+		if (group->recipe == NULL)
+			group->recipe = recipe_make(group->flow, group->context);
+		pour->load.recipe = group->recipe;
+	}
+	history_add_load(group->history, &pour->load);
 
 	totals->files_loaded++;
 	totals->files_deferred += read->held_back;
@@ -431,7 +430,8 @@ pour_file(Group *group, const Task *task, LedgerEntry *entry, Action action)
 		.task = task,
 		.entry = entry,
 		.last_rejected_row = -1,
-		.scratch = AllocSetContextCreate(CurrentMemoryContext, "bad record", ALLOCSET_DEFAULT_SIZES),
+		.scratch =
+			AllocSetContextCreate(CurrentMemoryContext, "bad record", ALLOCSET_DEFAULT_SIZES),
 	};
 	ErrorContextCallback context = {error_context_stack, name_place, group};
 	bool is_final = false;
@@ -455,13 +455,13 @@ pour_finish(Group *group)
 
 	if (group->scan == NULL)
 		return SETBACK_NONE;
-if (!close_sink(group))
-return SETBACK_HINDSIGHT;
-scan_end(group->scan);
+	if (!close_sink(group))
+		return SETBACK_HINDSIGHT;
+	scan_end(group->scan);
 	if (group->flow->query == NULL && !layout->is_stored)
 		layout_store(layout, group->flow, "first seen", NULL);
 	else if (layout->input->learned)
 		layout_store(layout, group->flow, NULL, NULL);
 	pgstat_progress_end_command();
-return SETBACK_NONE;
+	return SETBACK_NONE;
 }

@@ -15,7 +15,7 @@
 
 #include "catalog/gate.h"
 #include "catalog/history.h"
-#include "load/guard.h"
+#include "scan/guard.h"
 #include "load/recipe.h"
 #include "load/repair.h"
 #include "load/target.h"
@@ -29,7 +29,7 @@ typedef struct Retry
 	int64 load_id;
 	LoadRecord piece;
 	FileInfo file;
-	GateResult records; /* row_number, line, fields, is_untyped */
+	GateResult records;	  /* row_number, line, fields, is_untyped */
 	const char **reasons; /* for each: why it is still bad, or NULL */
 	SinkHindsight hindsight;
 	bool settled;
@@ -59,7 +59,7 @@ cell_from_jsonb(JsonbValue *value, CellKind string_kind)
 
 	text = pg_server_to_any(text, (int) strlen(text), PG_UTF8);
 	return (Cell){
-		.kind = value->type == jbvString ? string_kind
+		.kind = value->type == jbvString	? string_kind
 				: value->type == jbvNumeric ? CELL_NUMBER
 											: CELL_JSON,
 		.flags = value->type == jbvString && *text == '\0' ? CELL_QUOTED : 0,
@@ -119,8 +119,8 @@ make_reader(Batch batch, List *names, List *columns)
 		*records = (RecordReader){
 			{.next = give_batch, .close = close_nothing, .positional = positional}, batch};
 	for (int i = 0; complete && i < batch.column_count; i++)
-		complete = reader_add_field(&records->reader, list_nth(names, i), strlen(list_nth(names, i)),
-									(DeclaredType){0}, &fault) >= 0;
+		complete = reader_add_field(&records->reader, list_nth(names, i),
+									strlen(list_nth(names, i)), (DeclaredType){0}, &fault) >= 0;
 	if (!complete)
 	{
 		if (records != NULL)
@@ -151,7 +151,8 @@ read_records(const Retry *retry)
 		JsonbIteratorNext(&iterator, &key, true);
 		while (JsonbIteratorNext(&iterator, &key, true) == WJB_KEY)
 		{
-			Cell *cells = column_named(&names, &columns, cell_from_jsonb(&key, CELL_TEXT), batch.count);
+			Cell *cells =
+				column_named(&names, &columns, cell_from_jsonb(&key, CELL_TEXT), batch.count);
 
 			JsonbIteratorNext(&iterator, &value, true);
 			cells[i] = cell_from_jsonb(&value, strings);
@@ -386,7 +387,8 @@ repair_bad_records(Oid relid, Jsonb *overrides)
 		if (retry.flow->query == NULL || has_privs_of_role(GetUserId(), retry.role))
 			repaired += retry_load(&retry);
 		else
-			ereport(NOTICE, errmsg("skipping the bad records of load %lld", (long long) retry.load_id),
+			ereport(NOTICE,
+					errmsg("skipping the bad records of load %lld", (long long) retry.load_id),
 					errdetail("They have to go through another role's query."));
 	}
 	return repaired;

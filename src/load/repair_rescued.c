@@ -13,7 +13,7 @@
 #include "utils/memutils.h"
 
 #include "catalog/gate.h"
-#include "load/guard.h"
+#include "scan/guard.h"
 #include "load/recipe.h"
 #include "load/repair.h"
 #include "load/target.h"
@@ -81,8 +81,7 @@ find_readings(Repair *repair, Jsonb *overrides)
 							"  AND recipe IS NOT NULL AND url IS NOT NULL ORDER BY load_id",
 							ARG_TABLE(load_history_owner(repair->relid)));
 
-	repair->readings =
-		hash_create("readings", 64, &control, HASH_ELEM | HASH_BLOBS | HASH_CONTEXT);
+	repair->readings = hash_create("readings", 64, &control, HASH_ELEM | HASH_BLOBS | HASH_CONTEXT);
 	repair->default_reading = make_reading(repair, NULL, overrides);
 	for (uint64 i = 0; i < loads.count; i++)
 	{
@@ -126,8 +125,8 @@ convert(Repair *repair, Reading *reading, int index, Cell cell, Datum *value)
 	{
 		MemoryContext previous = MemoryContextSwitchTo(repair->context);
 
-		reading->converters[index] = converter_create(column->type, column->typmod, column->inferred,
-													  &reading->flow->options->values);
+		reading->converters[index] = converter_create(
+			column->type, column->typmod, column->inferred, &reading->flow->options->values);
 		MemoryContextSwitchTo(previous);
 	}
 	converter_run(reading->converters[index], &cell, 1, &spelling, &repair->arena,
@@ -213,7 +212,8 @@ repair_row(Repair *repair, HeapTuple row)
 {
 	TupleDesc desc = repair->rows->tupdesc;
 	bool isnull;
-	Move move = {.values = {SPI_getbinval(row, desc, 1, &isnull), SPI_getbinval(row, desc, 2, &isnull)}};
+	Move move = {
+		.values = {SPI_getbinval(row, desc, 1, &isnull), SPI_getbinval(row, desc, 2, &isnull)}};
 	Jsonb *rescued = DatumGetJsonbP(SPI_getbinval(row, desc, 3, &isnull));
 	Reading *reading = reading_for(repair, rescued);
 	JsonbIterator *iterator = JsonbIteratorInit(&rescued->root);
@@ -284,9 +284,10 @@ repair_rescued(Oid relid, Jsonb *overrides)
 {
 	Repair *repair = begin_repair(relid, overrides);
 	MemoryContext batch = AllocSetContextCreate(repair->context, "rows", ALLOCSET_DEFAULT_SIZES);
-	char *sql = psprintf("SELECT tableoid, ctid, %2$s::pg_catalog.jsonb FROM %1$s WHERE "
-						 "pg_catalog.jsonb_typeof(%2$s::pg_catalog.jsonb) = 'object' FOR NO KEY UPDATE",
-						 target_sql_name(relid), repair->rescued);
+	char *sql =
+		psprintf("SELECT tableoid, ctid, %2$s::pg_catalog.jsonb FROM %1$s WHERE "
+				 "pg_catalog.jsonb_typeof(%2$s::pg_catalog.jsonb) = 'object' FOR NO KEY UPDATE",
+				 target_sql_name(relid), repair->rescued);
 	int64 changed = 0;
 
 	SPI_connect();

@@ -12,39 +12,33 @@
  */
 #include "postgres.h"
 
-#include "access/xact.h"
 #include "miscadmin.h"
-#include "utils/resowner.h"
 
 #include "format/reader.h"
+#include "scan/guard.h"
 #include "write/careful.h"
 #include "write/sink.h"
+
+typedef struct Attempt
+{
+	const CarefulStep *step;
+	const Slice *part;
+} Attempt;
+
+static bool
+run_attempt(void *arg)
+{
+	const Attempt *attempt = arg;
+
+	*attempt->step->current_row = -1;
+	attempt->step->run(attempt->step->arg, attempt->part);
+	return true;
+}
 
 static ErrorData *
 try_part(const CarefulStep *step, const Slice *part)
 {
-	MemoryContext caller = CurrentMemoryContext;
-	ResourceOwner owner = CurrentResourceOwner;
-	ErrorData *volatile error = NULL;
-
-	*step->current_row = -1;
-	BeginInternalSubTransaction(NULL);
-	MemoryContextSwitchTo(caller);
-	PG_TRY();
-	{
-		step->run(step->arg, part);
-		ReleaseCurrentSubTransaction();
-	}
-	PG_CATCH();
-	{
-		MemoryContextSwitchTo(caller);
-		error = CopyErrorData();
-		FlushErrorState();
-		RollbackAndReleaseCurrentSubTransaction();
-	}
-	PG_END_TRY();
-	MemoryContextSwitchTo(caller);
-	CurrentResourceOwner = owner;
+	ErrorData *error = guarded(run_attempt, &(Attempt){step, part});
 
 	if (error && !sink_blames_row(error))
 		ReThrowError(error);

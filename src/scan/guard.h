@@ -2,8 +2,8 @@
  * guard.h
  *	  Work that may fail, or be undone, without ending the transaction.
  */
-#ifndef LOAD_GUARD_H
-#define LOAD_GUARD_H
+#ifndef SCAN_GUARD_H
+#define SCAN_GUARD_H
 
 /*
  * Runs "work" in a subtransaction, in the caller's memory context, and keeps what it did if it

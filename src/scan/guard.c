@@ -8,7 +8,7 @@
 #include "lib/stringinfo.h"
 #include "utils/resowner.h"
 
-#include "load/guard.h"
+#include "scan/guard.h"
 
 ErrorData *
 guarded(bool (*work)(void *arg), void *arg)
