@@ -147,7 +147,7 @@ read_row(CsvReader *self, Batch *batch)
 	if (row.reach == lines->window.end && self->hold_back)
 		return PROGRESS_HELD_BACK;
 
-	if (row.reach == lines->window.end && row.quoting == QUOTING_UNCLOSED)
+	if (row.reach == lines->window.end && (row.quoting == QUOTING_UNCLOSED || row.reach > row.end))
 		lines->ending = ENDING_OPEN_RECORD;
 	if (!is_comment && !repeats_header(self, &row) &&
 		(self->layout.max_width == 1 || !row_is_blank(splitter, &row)))

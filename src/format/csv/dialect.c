@@ -238,7 +238,8 @@ try_escaping(Sniffer *sniffer, Escaping escaping, Reading *best)
 	other.syntax.escaping = escaping;
 	if (!read_as(sniffer, &other.syntax, &other))
 		return false;
-	if (other.layout.irregular < best->layout.irregular)
+	if (other.layout.regular > best->layout.regular &&
+		other.layout.irregular < best->layout.irregular)
 		*best = other;
 	return read_as(sniffer, &best->syntax, best);
 }

@@ -10,10 +10,14 @@
 /* How many rows show what a column holds. */
 #define COLUMN_DEPTH 8
 
+/* How many lines are dropped if only their shape says that they are no table. */
+#define MAX_UNCERTAIN_LINES 4
+
 typedef struct Page
 {
 	const Sample *sample;
 	const SampleRow *rows;
+	int count;
 	const Syntax *syntax;
 	const ReadRequest *request;
 } Page;
@@ -70,7 +74,7 @@ heads_the_rest(const Page *page, int row)
 {
 	int balance = 0;
 
-	for (int i = row + 1; i < page->sample->count; i++)
+	for (int i = row + 1; i < page->count; i++)
 	{
 		if (!may_be_comment(&page->rows[i]))
 			balance += fits_under(&page->rows[i], &page->rows[row]) ? 1 : -1;
@@ -84,7 +88,7 @@ look_below(const Page *page, int row, int column)
 	int counts[LOOK_OTHER_VALUE + 1] = {0};
 	Look commonest = LOOK_WORD;
 
-	for (int i = row + 1; i < page->sample->count && i <= row + COLUMN_DEPTH; i++)
+	for (int i = row + 1; i < page->count && i <= row + COLUMN_DEPTH; i++)
 	{
 		if (fits_under(&page->rows[i], &page->rows[row]) && column < page->rows[i].row.count)
 			counts[cell_look(&sample_cells(page->sample, i)[column])]++;
@@ -148,19 +152,20 @@ may_be_header(const Page *page, int row)
 static int
 skip_comments(const Page *page)
 {
-	int row = 0;
+	int end = 0;
 
-	for (; row < page->sample->count && may_be_comment(&page->rows[row]); row++)
+	while (end < page->count && may_be_comment(&page->rows[end]))
+		end++;
+	if (end == 0 || (end < page->count && stands_out(page, end)))
+		return end;
+	for (int row = 0; row < end; row++)
 	{
-		bool remark = is_remark(page->rows[row].text);
-		bool header_follows = remark;
+		bool is_last_hope = row + 1 == end && end < page->count && !may_be_header(page, end);
 
-		if (row + 1 < page->sample->count && !may_be_comment(&page->rows[row + 1]))
-			header_follows = remark ? may_be_header(page, row + 1) : stands_out(page, row + 1);
-		if (!header_follows && heads_the_rest(page, row))
-			break;
+		if ((is_last_hope || !is_remark(page->rows[row].text)) && heads_the_rest(page, row))
+			return row;
 	}
-	return row;
+	return end;
 }
 
 static bool
@@ -182,7 +187,7 @@ are_titles(const Page *page, int top, int row)
 	const SampleRow *header = &page->rows[row];
 	bool phrase = is_phrase(page, top);
 
-	if (header->filled == 1)
+	if (header->filled <= 1)
 		return phrase && header->after_blank && row == top + 1 && header->row.count == 1 &&
 			   stands_out(page, row);
 	if (!may_be_header(page, row))
@@ -191,10 +196,10 @@ are_titles(const Page *page, int top, int row)
 			   (header->after_blank || (phrase && header->filled > 2));
 	if (header->after_blank || stands_out(page, row))
 		return true;
-	if (row + 1 == page->sample->count || sample_row_is_spaced(page->sample, row, page->syntax, 1))
+	if (row + 1 == page->count || sample_row_is_spaced(page->sample, row, page->syntax, 1))
 		return false;
-	return phrase ||
-		   (page->syntax->separator[0] == ',' && page->rows[top].row.count == 1 && row - top <= 2);
+	return phrase || (page->syntax->separator[0] == ',' && page->rows[top].row.count == 1 &&
+					  row - top <= MAX_UNCERTAIN_LINES);
 }
 
 /* The same for rows of up to "widest" values, as in "Account:,1234".  If not, they are a table. */
@@ -204,16 +209,19 @@ are_details(const Page *page, int top, int row, int widest)
 	const SampleRow *header = &page->rows[row];
 	bool same_count = page->rows[top].row.count == header->row.count;
 	bool narrower = widest + same_count < header->filled;
-	bool far_narrower = narrower && (widest == 2 || widest * 2 <= header->filled);
+	Page above = *page;
 
-	if (row + 1 == page->sample->count)
+	above.count = row;
+	if (row + 1 == page->count)
 		return false;
-	if (header->after_blank)
-		return far_narrower ? may_be_header(page, row)
-							: row - top <= 2 && stands_out(page, row) && !stands_out(page, top);
-	if (row == top + 1)
-		return (narrower || !same_count) && stands_out(page, row);
-	return far_narrower && stands_out(page, row);
+	if (narrower && (widest == 2 || widest * 2 <= header->filled))
+		return header->after_blank ? may_be_header(page, row) : stands_out(page, row);
+	if (!stands_out(page, row))
+		return false;
+	if (row == top + 1 && (narrower || !same_count))
+		return true;
+	return header->after_blank && (widest == 2 || !same_count) &&
+		   row - top <= MAX_UNCERTAIN_LINES && !stands_out(&above, top);
 }
 
 static bool
@@ -252,12 +260,12 @@ begins_lower(const Page *page, int top, int row, int widest)
 static bool
 is_one_table(const Page *page, int top)
 {
-	for (int i = top + 1; i < page->sample->count; i++)
+	for (int i = top + 1; i < page->count; i++)
 	{
 		if (page->rows[i].row.count != page->rows[top].filled || page->rows[i].after_blank)
 			return false;
 	}
-	return top + 1 >= page->sample->count || sample_value_count(page->sample, top + 1) > 0 ||
+	return top + 1 >= page->count || sample_value_count(page->sample, top + 1) > 0 ||
 		   known_names(page, top + 1) < 2;
 }
 
@@ -269,7 +277,7 @@ find_top(const Page *page)
 
 	if (is_one_table(page, top))
 		return top;
-	for (int row = top + 1; row < page->sample->count; row++)
+	for (int row = top + 1; row < page->count; row++)
 	{
 		const SampleRow *above = &page->rows[row - 1];
 
@@ -294,12 +302,12 @@ commonest_count(const Page *page, int first, int columns, int used, int otherwis
 {
 	int best_votes = 0;
 
-	for (int i = first; best_votes < page->sample->count - i; i++)
+	for (int i = first; best_votes < page->count - i; i++)
 	{
 		int count = page->rows[i].row.count;
 		int votes = 0;
 
-		for (int j = i; count >= columns && j < page->sample->count; j++)
+		for (int j = i; count >= columns && j < page->count; j++)
 			votes += page->rows[j].row.count == count && page->rows[j].used <= used &&
 					 page->rows[j].row.quoting != QUOTING_UNCLOSED;
 		if (votes > best_votes || (votes == best_votes && votes > 0 && count == columns))
@@ -319,7 +327,7 @@ measure_under_header(const Page *page, Layout *layout)
 	int with_width = 0;
 
 	layout->columns = header->used;
-	for (int i = layout->top + 1; i < page->sample->count; i++)
+	for (int i = layout->top + 1; i < page->count; i++)
 	{
 		if (page->rows[i].row.count == header->row.count && page->rows[i].used > layout->columns)
 			layout->columns = page->rows[i].used;
@@ -328,10 +336,10 @@ measure_under_header(const Page *page, Layout *layout)
 		commonest_count(page, layout->top + 1, layout->columns, layout->columns, header->row.count);
 
 	/* Unless most rows have it, a separator too many is more likely one inside a value. */
-	for (int i = layout->top + 1; i < page->sample->count; i++)
+	for (int i = layout->top + 1; i < page->count; i++)
 		with_width +=
 			page->rows[i].row.count == layout->width && page->rows[i].used <= layout->columns;
-	if (with_width * 2 <= page->sample->count - layout->top - 1)
+	if (with_width * 2 <= page->count - layout->top - 1)
 		layout->width = header->row.count;
 	layout->max_width = layout->width > header->row.count ? layout->width : header->row.count;
 	layout->header_stands_out = layout->columns > 1 || stands_out(page, layout->top);
@@ -341,7 +349,7 @@ Layout
 layout_find(const Sample *sample, const Syntax *syntax, const ReadRequest *request)
 {
 	const ReadOptions *options = request->options;
-	Page page = {sample, sample->rows, syntax, request};
+	Page page = {sample, sample->rows, sample->count, syntax, request};
 	Layout layout = {
 		.top = options->header == CHOICE_NO || options->skip_rows > 0 ? 0 : find_top(&page)};
 

@@ -34,15 +34,17 @@ is_sound(const Recovery *recovery, const Row *row, CellSlots slots)
 }
 
 static void
-split_otherwise(Splitter *splitter, size_t start, Escaping escaping, bool multi_line,
-				CellSlots slots, Row *row)
+split_again(Splitter *splitter, Escaping escaping, bool multi_line, CellSlots slots, Row *row)
 {
 	Syntax usual = splitter->syntax;
+	size_t reach = row->reach;
 
 	splitter->syntax.escaping = escaping;
 	splitter->syntax.multi_line &= multi_line;
-	split_row(splitter, start, slots, row);
+	split_row(splitter, row->start, slots, row);
 	splitter->syntax = usual;
+	if (row->reach < reach)
+		row->reach = reach;
 }
 
 /* Are most of the lines that lie wholly between these places rows of the table? */
@@ -55,37 +57,32 @@ lines_are_rows(const Recovery *recovery, size_t from, size_t to)
 
 	for (int i = 0; i < TRIAL_LINES && row.end < to; i++)
 	{
-		size_t start = row.end + lines_end_length(&splitter->lines, row.end);
-
-		split_otherwise(splitter, start, splitter->syntax.escaping, false, (CellSlots){0}, &row);
-		if (row.end < to && row.end > start)
+		row.start = row.end + lines_end_length(&splitter->lines, row.end);
+		split_again(splitter, splitter->syntax.escaping, false, (CellSlots){0}, &row);
+		if (row.end < to && row.end > row.start)
 			balance += row.count == recovery->layout->width ? 1 : -1;
 	}
 	return balance > 0;
 }
 
-/* Leaves the row as it was, but for its reach, unless escapes make it sound. */
-static bool
+/* Leaves the row as it was unless escapes make it sound.  Its reach covers all that was tried. */
+static void
 try_escapes(Recovery *recovery, bool multi_line, CellSlots slots, Row *row)
 {
 	Splitter *splitter = recovery->splitter;
-	size_t reach = row->reach;
+	const char *text = splitter->lines.window.data + row->start;
+	Escaping escaping = splitter->syntax.escaping;
 
-	if (!recovery->may_escape || memchr(splitter->lines.window.data + row->start,
-										splitter->syntax.escape, row->reach - row->start) == NULL)
-		return false;
-	for (Escaping escaping = splitter->syntax.escaping + 1; escaping <= ESCAPING_EVERYWHERE;
-		 escaping++)
+	if (!recovery->may_escape ||
+		memchr(text, splitter->syntax.escape, row->reach - row->start) == NULL)
+		return;
+	while (escaping++ < ESCAPING_EVERYWHERE)
 	{
-		split_otherwise(splitter, row->start, escaping, multi_line, slots, row);
+		split_again(splitter, escaping, multi_line, slots, row);
 		if (is_sound(recovery, row, slots))
-			return true;
-		if (reach < row->reach)
-			reach = row->reach;
+			return;
 	}
-	split_row(splitter, row->start, slots, row);
-	row->reach = reach;
-	return false;
+	split_again(splitter, splitter->syntax.escaping, true, slots, row);
 }
 
 void
@@ -93,23 +90,22 @@ recover_row(Recovery *recovery, CellSlots slots, Row *row)
 {
 	Splitter *splitter = recovery->splitter;
 	const Lines *lines = &splitter->lines;
-	size_t start = lines->window.start;
-	bool may_look_ahead = lines->window.offset + (int64_t) start >= recovery->doubted_end;
+	bool may_look_ahead =
+		lines->window.offset + (int64_t) lines->window.start >= recovery->doubted_end;
 
-	split_row(splitter, start, slots, row);
-	if (is_sound(recovery, row, slots) || try_escapes(recovery, may_look_ahead, slots, row))
+	split_row(splitter, lines->window.start, slots, row);
+	if (is_sound(recovery, row, slots))
 		return;
+	if (may_look_ahead || row->breaks == 0)
+		try_escapes(recovery, may_look_ahead, slots, row);
+	if (may_look_ahead && row->breaks > 0 && !row_fits(recovery->layout, row, slots) &&
+		lines_are_rows(recovery, row->start, row->end))
+		split_again(splitter, splitter->syntax.escaping, false, slots, row);
 
 	size_t reach = row->reach;
 
-	if (row->breaks > 0 && may_look_ahead && !row_fits(recovery->layout, row, slots) &&
-		lines_are_rows(recovery, start, row->end))
-		split_otherwise(splitter, start, splitter->syntax.escaping, false, slots, row);
-	row->reach = reach;
-
 	/* A quote that has run over this many rows will not be closed; the rest need not be read. */
-	if (reach - row->end > LONG_QUOTE_BYTES &&
-		(row->quoting != QUOTING_UNCLOSED || lines_are_rows(recovery, row->end, reach)))
+	if (reach - row->end > LONG_QUOTE_BYTES && lines_are_rows(recovery, row->end, reach))
 		row->reach = row->end;
 	if (may_look_ahead && !lines_need_more(lines, row->reach))
 		recovery->doubted_end = lines->window.offset + (int64_t) reach;
