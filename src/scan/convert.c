@@ -10,9 +10,9 @@
 
 #include "access/xact.h"
 #include "miscadmin.h"
-#include "utils/resowner.h"
 
 #include "scan/convert_private.h"
+#include "scan/guard.h"
 #include "schema/types_notation.h"
 
 void
@@ -73,29 +73,41 @@ conversion_choose(Conversion *pass, Spelling question)
 	return answers;
 }
 
-/* Converts the cells from "*next" on that are still VALUE_MISFIT.  An error leaves it at its cell.
- */
-static void
-convert_remaining(Converter *converter, const Cell *cells, int count, volatile int *next,
-				  Conversion *pass, RowsColumn *out)
+/* The cells of a batch that are not usual, and so are still VALUE_MISFIT. */
+typedef struct Remainder
 {
-	for (int i = *next; i < count; i++)
+	Converter *converter;
+	const Cell *cells;
+	int count;
+	int next; /* after an error, the cell that raised it */
+	Conversion *pass;
+	RowsColumn *out;
+} Remainder;
+
+static bool
+convert_remainder(void *arg)
+{
+	Remainder *rest = arg;
+
+	for (; rest->next < rest->count; rest->next++)
 	{
-		if (out->states[i] != VALUE_MISFIT)
+		int i = rest->next;
+
+		if (rest->out->states[i] != VALUE_MISFIT)
 			continue;
-		*next = i;
 		CHECK_FOR_INTERRUPTS();
 
-		Verdict verdict = convert_cell(converter, &cells[i], pass, &out->values[i]);
+		Verdict verdict =
+			convert_cell(rest->converter, &rest->cells[i], rest->pass, &rest->out->values[i]);
 
 		if (verdict == FITS)
-			out->states[i] = VALUE_PRESENT;
+			rest->out->states[i] = VALUE_PRESENT;
 		else if (verdict == FITS_AS_NULL)
-			out->states[i] = VALUE_NULL;
+			rest->out->states[i] = VALUE_NULL;
 		else
-			pass->verdict = verdict;
+			rest->pass->verdict = verdict;
 	}
-	*next = count;
+	return true;
 }
 
 /* Input functions raise errors of many classes, so it is the others that are listed. */
@@ -118,40 +130,16 @@ error_blames_value(int sqlstate)
 	}
 }
 
-/* As convert_remaining(), but stops after the first cell that raises an error. */
 static void
-convert_until_error(Converter *converter, const Cell *cells, int count, volatile int *next,
-					Conversion *pass, RowsColumn *out)
+convert_remainder_guarded(Remainder *rest)
 {
-	MemoryContext context = CurrentMemoryContext;
-	ResourceOwner owner = CurrentResourceOwner;
-	ErrorData *volatile error = NULL;
-
-	BeginInternalSubTransaction(NULL);
-	MemoryContextSwitchTo(context);
-	PG_TRY();
+	for (ErrorData *error; (error = guarded(convert_remainder, rest)) != NULL; rest->next++)
 	{
-		convert_remaining(converter, cells, count, next, pass, out);
-		ReleaseCurrentSubTransaction();
+		if (!error_blames_value(error->sqlerrcode) || rest->next >= rest->count)
+			ReThrowError(error);
+		rest->pass->verdict = MISFIT_RAISED;
+		rest->pass->detail = error->message;
 	}
-	PG_CATCH();
-	{
-		MemoryContextSwitchTo(context);
-		error = CopyErrorData();
-		FlushErrorState();
-		RollbackAndReleaseCurrentSubTransaction();
-	}
-	PG_END_TRY();
-	MemoryContextSwitchTo(context);
-	CurrentResourceOwner = owner;
-
-	if (error == NULL)
-		return;
-	if (!error_blames_value(error->sqlerrcode))
-		ReThrowError(error);
-	pass->verdict = MISFIT_RAISED;
-	pass->detail = error->message;
-	++*next;
 }
 
 static pg_attribute_always_inline bool
@@ -166,15 +154,15 @@ convert_batch(Converter *converter, const Cell *cells, int count, Conversion *pa
 	int left = converter->convert_usual
 				   ? converter->convert_usual(converter, cells, count, pass, out)
 				   : convert_each(nothing_is_usual, converter, cells, count, pass, out);
-	volatile int next = 0;
+	Remainder rest = {converter, cells, count, 0, pass, out};
 	int misfits = 0;
 
 	if (left == 0)
 		return 0;
-	if (!converter->may_raise || IsInParallelMode())
-		convert_remaining(converter, cells, count, &next, pass, out);
-	while (next < count)
-		convert_until_error(converter, cells, count, &next, pass, out);
+	if (converter->may_raise && !IsInParallelMode())
+		convert_remainder_guarded(&rest);
+	else
+		convert_remainder(&rest);
 	for (int i = 0; i < count; i++)
 		misfits += out->states[i] == VALUE_MISFIT;
 	return misfits;

@@ -156,7 +156,7 @@ number_read_usual(const char *text, size_t length, Number *number)
 					   .scale = (int32_t) scale,
 					   .negative = negative,
 					   .flags = scale > 0 ? NUMBER_DECIMALS : 0,
-					   .shows = (scale > 0) & !in_doubt ? SPELLING_DECIMAL_POINT : 0,
+					   .shows = scale > 0 && !in_doubt ? SPELLING_DECIMAL_POINT : 0,
 					   .doubt = in_doubt ? SPELLING_DECIMAL_POINT : 0};
 	return true;
 }

@@ -21,11 +21,11 @@ boolean_read(const char *text, size_t length, bool *value)
 
 	/* Setting this bit lowers a letter, and leaves the padding as it is. */
 	uint64_t word = word_load_padded(text, length) | EACH_BYTE(0x20);
-	bool is_true = (word == word_load("0000true")) | (word == word_load("0000000t"));
-	bool is_false = (word == word_load("000false")) | (word == word_load("0000000f"));
+	int trues = (word == word_load("0000true")) + (word == word_load("0000000t"));
+	int falses = (word == word_load("000false")) + (word == word_load("0000000f"));
 
-	*value = is_true;
-	return (is_true | is_false) & is_letter(*text);
+	*value = trues > 0;
+	return trues + falses > 0 && is_letter(*text);
 }
 
 /* As PostgreSQL reads one: a hyphen may follow any four digits, and braces surround the whole. */
