@@ -9,6 +9,7 @@
 #include "utils/guc.h"
 
 #include "base/fault.h"
+#include "store/store.h"
 #include "write/sink.h"
 
 PG_MODULE_MAGIC;
@@ -26,5 +27,6 @@ _PG_init(void)
 {
 	interrupt_hook = asked_to_stop;
 	sink_define_settings();
+	local_store_init();
 	MarkGUCPrefixReserved("autoloader");
 }

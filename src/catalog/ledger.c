@@ -15,6 +15,7 @@
 #include "access/tableam.h"
 #include "access/xact.h"
 #include "miscadmin.h"
+#include "storage/bufmgr.h"
 #include "storage/lmgr.h"
 #include "utils/fmgroids.h"
 #include "utils/memutils.h"
@@ -22,6 +23,7 @@
 
 #include "catalog/direct.h"
 #include "catalog/ledger.h"
+#include "compat.h"
 
 /* The columns of autoloader.file. */
 enum
@@ -48,6 +50,7 @@ enum
 	AT_ROWS_REJECTED,
 	AT_ATTEMPTS,
 	AT_RESUME_ENDING,
+	AT_CRASHES,
 	AT_STATE,
 	AT_HELD_BACK,
 	AT_RELOAD,
@@ -150,6 +153,7 @@ entry_from_tuple(Ledger *ledger, HeapTuple tuple)
 		.loaded = part_from_row(values, nulls),
 		.reload = DatumGetBool(values[AT_RELOAD]),
 		.attempts = DatumGetInt32(values[AT_ATTEMPTS]),
+		.crashes = DatumGetInt16(values[AT_CRASHES]),
 		.error = string_or_null(values[AT_ERROR]),
 		.retry_at = DatumGetTimestampTz(values[AT_RETRY_AT]),
 		.stream_name = string_or_null(values[AT_STREAM_NAME]),
@@ -216,14 +220,15 @@ ledger_find(Ledger *ledger, const char *url, LedgerEntry *entry)
 {
 	pg_uuid_t hash = ledger_url_hash(url);
 
-	return find(ledger, ledger->by_url, equals(AT_URL_HASH, F_UUID_EQ, UUIDPGetDatum(&hash)), entry);
+	return find(ledger, ledger->by_url, equals(AT_URL_HASH, F_UUID_EQ, UUIDPGetDatum(&hash)),
+				entry);
 }
 
 LedgerLookup
 ledger_find_identity(Ledger *ledger, uint64 identity, LedgerEntry *entry)
 {
-	return find(ledger, ledger->by_identity, equals(AT_IDENTITY, F_INT8EQ, UInt64GetDatum(identity)),
-				entry);
+	return find(ledger, ledger->by_identity,
+				equals(AT_IDENTITY, F_INT8EQ, UInt64GetDatum(identity)), entry);
 }
 
 LedgerLookup
@@ -262,6 +267,102 @@ ledger_each(Ledger *ledger, void (*visit)(void *arg, LedgerEntry *entry), void *
 	MemoryContextDelete(context);
 }
 
+void
+ledger_each_in_state(Ledger *ledger, FileState state, bool (*visit)(void *arg, LedgerEntry *entry),
+					 void *arg)
+{
+	ScanKeyData keys[] = {equals(AT_TARGET, F_OIDEQ, ObjectIdGetDatum(ledger->target)),
+						  equals(AT_STATE, F_CHAREQ, CharGetDatum(state))};
+	MemoryContext context =
+		AllocSetContextCreate(CurrentMemoryContext, "ledger entry", ALLOCSET_DEFAULT_SIZES);
+	SnapshotData dirty = {0};
+	HeapTuple tuple;
+	bool more = true;
+
+	InitDirtySnapshot(dirty);
+
+	SysScanDesc scan = systable_beginscan(ledger->table->relation, gate_relation("file_unsettled"),
+										  true, &dirty, lengthof(keys), keys);
+
+	while (more && HeapTupleIsValid(tuple = systable_getnext(scan)))
+	{
+		CHECK_FOR_INTERRUPTS();
+		if (TransactionIdIsValid(dirty.xmin) || TransactionIdIsValid(dirty.xmax))
+			continue;
+
+		MemoryContext previous = MemoryContextSwitchTo(context);
+		LedgerEntry entry = entry_from_tuple(ledger, tuple);
+
+		more = visit(arg, &entry);
+		MemoryContextSwitchTo(previous);
+		MemoryContextReset(context);
+	}
+	systable_endscan(scan);
+	MemoryContextDelete(context);
+}
+
+static uint64
+version_key(const pg_uuid_t *url_hash, int64 size, const char *version, size_t length)
+{
+	uint64 seed;
+
+	memcpy(&seed, url_hash->data, sizeof(seed));
+	return XXH3_64bits_withSeed(version, length, seed + size);
+}
+
+uint64
+ledger_version_key(const FileInfo *file)
+{
+	pg_uuid_t hash = ledger_url_hash(file->url);
+
+	return version_key(&hash, file->size, file->version, strlen(file->version));
+}
+
+static uint64
+slot_version_key(TupleTableSlot *slot)
+{
+	const Datum *values = slot->tts_values;
+	text *version = DatumGetTextPP(values[AT_VERSION]);
+
+	return version_key(DatumGetUUIDP(values[AT_URL_HASH]), DatumGetInt64(values[AT_SIZE]),
+					   VARDATA_ANY(version), VARSIZE_ANY_EXHDR(version));
+}
+
+/* Reads the whole table, since the index would visit its pages in random order. */
+void
+ledger_each_done(Ledger *ledger, bool (*visit)(void *arg, uint64 key), void *arg)
+{
+	CommandCounterIncrement();
+
+	Snapshot snapshot = RegisterSnapshot(GetLatestSnapshot());
+	TupleTableSlot *slot = table_slot_create(ledger->table->relation, NULL);
+	TableScanDesc scan = table_beginscan(ledger->table->relation, snapshot, 0, NULL);
+	bool more = true;
+
+	while (more && table_scan_getnextslot(scan, ForwardScanDirection, slot))
+	{
+		CHECK_FOR_INTERRUPTS();
+		slot_getsomeattrs(slot, AT_TARGET + 1);
+		if (DatumGetObjectId(slot->tts_values[AT_TARGET]) != ledger->target)
+			continue;
+		slot_getsomeattrs(slot, AT_VERSION + 1);
+
+		FileState state = DatumGetChar(slot->tts_values[AT_STATE]);
+
+		if (state == FILE_INGESTED || state == FILE_SKIPPED)
+			more = visit(arg, slot_version_key(slot));
+	}
+	table_endscan(scan);
+	ExecDropSingleTupleTableSlot(slot);
+	UnregisterSnapshot(snapshot);
+}
+
+int64
+ledger_pages(Ledger *ledger)
+{
+	return RelationGetNumberOfBlocks(ledger->table->relation);
+}
+
 static GateArg
 nonzero(Oid type, int64 value)
 {
@@ -296,6 +397,7 @@ ledger_put(Ledger *ledger, LedgerEntry *entry)
 		[AT_ROWS_REJECTED] = ARG_INT8(part->rows.rejected),
 		[AT_ATTEMPTS] = ARG(INT4OID, Int32GetDatum(entry->attempts)),
 		[AT_RESUME_ENDING] = ARG(INT2OID, Int16GetDatum(part->position.ending)),
+		[AT_CRASHES] = ARG(INT2OID, Int16GetDatum(entry->crashes)),
 		[AT_STATE] = ARG(CHAROID, CharGetDatum(entry->state)),
 		[AT_HELD_BACK] = ARG_BOOL(part->held_back),
 		[AT_RELOAD] = ARG_BOOL(entry->reload),

@@ -63,6 +63,7 @@ typedef struct LedgerEntry
 	LoadedPart loaded;
 	bool reload; /* replace its rows, whatever its content */
 	int32 attempts;
+	int16 crashes; /* attempts at this version whose process died */
 	const char *error;
 	TimestampTz retry_at; /* when a PENDING file is due; 0 is now */
 	const char *stream_name;
@@ -116,6 +117,22 @@ extern bool ledger_is_settled(const LedgerEntry *entry, const FileInfo *file);
 
 /* Calls "visit" with each of the target's entries, as they were at the start. */
 extern void ledger_each(Ledger *ledger, void (*visit)(void *arg, LedgerEntry *entry), void *arg);
+
+/*
+ * The same for the entries in a state other than INGESTED, SKIPPED and MISSING, oldest file first,
+ * until "visit" gives false.  Entries that another transaction is changing are left out.
+ */
+extern void ledger_each_in_state(Ledger *ledger, FileState state,
+								 bool (*visit)(void *arg, LedgerEntry *entry), void *arg);
+
+/* A hash of a URL and a version. */
+extern uint64 ledger_version_key(const FileInfo *file);
+
+/* Gives that key for each INGESTED or SKIPPED entry, until "visit" gives false. */
+extern void ledger_each_done(Ledger *ledger, bool (*visit)(void *arg, uint64 key), void *arg);
+
+/* How many pages that call reads. */
+extern int64 ledger_pages(Ledger *ledger);
 
 /* The ledger's key for a URL. */
 extern pg_uuid_t ledger_url_hash(const char *url);

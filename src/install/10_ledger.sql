@@ -29,6 +29,7 @@ CREATE TABLE autoloader.file (
     rows_rejected bigint NOT NULL,
     attempts integer NOT NULL,
     resume_ending smallint,
+    crashes smallint NOT NULL,
 
     state "char" NOT NULL,
     held_back boolean NOT NULL,
@@ -43,7 +44,8 @@ CREATE TABLE autoloader.file (
 );
 CREATE UNIQUE INDEX file_identity ON autoloader.file (target, identity) WHERE identity IS NOT NULL;
 CREATE INDEX file_content ON autoloader.file (target, content_hash) WHERE content_hash IS NOT NULL;
-CREATE INDEX file_unsettled ON autoloader.file (target, state) WHERE state IN ('p', 'r', 'f', 'c');
+CREATE INDEX file_unsettled ON autoloader.file (target, state, modified)
+    WHERE state IN ('p', 'r', 'f', 'c');
 
 -- A row for each piece of a file that was loaded.  catalog/history.c writes the columns by position.
 CREATE SEQUENCE autoloader.load_id;

@@ -98,6 +98,7 @@ queue(LedgerEntry *entry)
 {
 	entry->state = FILE_PENDING;
 	entry->attempts = 0;
+	entry->crashes = 0;
 	entry->error = NULL;
 	entry->retry_at = 0;
 	return STORE;

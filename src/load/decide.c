@@ -33,6 +33,7 @@ entry_touch(LedgerEntry *entry, const Flow *flow, const FileInfo *file)
 	if (flow->stream_name != NULL)
 		entry->stream_name = flow->stream_name;
 	entry->file = *file;
+	entry->crashes = 0;
 	entry->role = GetUserId();
 	entry->processed_at = now;
 	entry->retry_at = 0;
@@ -113,13 +114,15 @@ replace_or_report(Group *group, const Task *task, LedgerEntry *entry, Action *ac
 		return SETBACK_NONE;
 	}
 
-	const char *obstacle = task->irreplaceable ? task->irreplaceable : replace_obstacle(group->flow);
+	const char *obstacle =
+		task->irreplaceable ? task->irreplaceable : replace_obstacle(group->flow);
 
 	if (obstacle != NULL)
 		return settle(group, &task->file, entry, FILE_CHANGED,
 					  psprintf("%s, and its rows cannot be replaced: %s",
-							   task->continued ? "the file's last record went on after it was loaded"
-											   : "the file is to be loaded anew",
+							   task->continued
+								   ? "the file's last record went on after it was loaded"
+								   : "the file is to be loaded anew",
 							   obstacle));
 	if (!ledger_is_in_snapshot(group->ledger, entry))
 		ereport(ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),

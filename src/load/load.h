@@ -19,6 +19,7 @@ typedef struct Flow
 	const Options *options;
 	const char *query;
 	const char *stream_name; /* NULL for copy_into */
+	TimestampTz defined_at;	 /* when a stream was made or last altered */
 } Flow;
 
 typedef struct LoadTotals
@@ -27,14 +28,14 @@ typedef struct LoadTotals
 	int64 files_skipped;
 	int64 files_failed;
 	int64 files_failed_before; /* among the skipped */
-	int64 files_changed; /* among the skipped */
-	int64 files_deferred; /* left PENDING, or to another transaction */
+	int64 files_changed;	   /* among the skipped */
+	int64 files_deferred;	   /* left PENDING, or to another transaction */
 	RowCounts rows;
 	const char *first_rescue;
 	const char *first_rejection;
 	const char *first_change;
 	const char *first_failure; /* of a file that is FAILED or deferred */
-	List *samples; /* for a dry run: the reasons of some bad records and failed files */
+	List *samples;			   /* for a dry run: the reasons of some bad records and failed files */
 } LoadTotals;
 
 typedef struct LoadRun
