@@ -47,7 +47,7 @@ typedef struct OrcReader
 	Proto *statistics; /* by column, of the current stripe; NULL if they are not used */
 } OrcReader;
 
-/* The oldest files lack the magic here, so any postscript with a version will do. */
+/* The oldest files lack the magic here, but begin with the footer's length and name a codec. */
 static bool
 is_postscript(Proto postscript)
 {
@@ -57,8 +57,8 @@ is_postscript(Proto postscript)
 		return false;
 	if (magic.next != NULL)
 		return proto_length(magic) == 3 && memcmp(magic.next, "ORC", 3) == 0;
-	magic = proto_get(postscript, POSTSCRIPT_VERSION).bytes;
-	return proto_length(magic) == 2 && magic.next[0] == 0;
+	return proto_count(postscript, POSTSCRIPT_COMPRESSION) == 1 &&
+		   *postscript.next == POSTSCRIPT_FOOTER_LENGTH << 3;
 }
 
 static bool

@@ -7,29 +7,9 @@
  *that is null or empty still has one entry in each of its leaves.  Every entry taken must have
  *exactly the levels that the walk expects, so leaves that disagree are noticed.
  */
-#include "format/columnar/nested.h"
-#include "format/parquet/leaf.h"
+#include "format/parquet/assemble.h"
 
 #define CURSOR_ENTRIES 128
-
-typedef struct LeafCursor
-{
-	LeafReader leaf;
-	LeafEntries entries;
-	int capacity;
-	int position;
-	int count;
-	Scratch scratch;
-} LeafCursor;
-
-typedef struct NestedColumn
-{
-	ColumnSource source;
-	ColumnarFile *file;
-	const ParquetNode *field;
-	LeafCursor *cursors;
-	NestedText *text;
-} NestedColumn;
 
 static bool write_field(NestedColumn *column, const ParquetNode *node, uint32_t repetition);
 
@@ -83,9 +63,14 @@ take(NestedColumn *column, int leaf, uint32_t definition, uint32_t repetition)
 	return NULL;
 }
 
-/* Finds whether the node is there.  If it is not, takes the entries that stand for it. */
-static bool
-enter(NestedColumn *column, const ParquetNode *node, uint32_t repetition, bool *present)
+const Cell *
+assemble_take(NestedColumn *column, const ParquetNode *leaf, uint32_t repetition)
+{
+	return take(column, leaf->first_leaf, leaf->definition_level, repetition);
+}
+
+bool
+assemble_enter(NestedColumn *column, const ParquetNode *node, uint32_t repetition, bool *present)
 {
 	*present = node->leaf_count > 0;
 	if (!*present || node->repetition == REPETITION_REQUIRED)
@@ -134,18 +119,19 @@ write_entry(NestedColumn *column, const ParquetNode *node, uint32_t repetition)
 	return true;
 }
 
-/* One occurrence of a node that is known to be there. */
-static bool
-write_present(NestedColumn *column, const ParquetNode *node, uint32_t repetition)
+bool
+assemble_write(NestedColumn *column, const ParquetNode *node, uint32_t repetition)
 {
 	if (node->shape == SHAPE_STRUCT)
 		return write_struct(column, node, repetition);
 	if (node->shape == SHAPE_ENTRY)
 		return write_entry(column, node, repetition);
+	if (node->shape == SHAPE_VARIANT)
+		return assemble_write_variant(column, node, repetition);
 	if (node->shape != SHAPE_LEAF)
 		return write_field(column, node->children, repetition);
 
-	const Cell *cell = take(column, node->first_leaf, node->definition_level, repetition);
+	const Cell *cell = assemble_take(column, node, repetition);
 
 	if (cell != NULL)
 		cell_append_json(column->text->out, cell);
@@ -159,7 +145,7 @@ write_occurrences(NestedColumn *column, const ParquetNode *node, uint32_t repeti
 
 	for (bool is_first = true;; is_first = false)
 	{
-		if (!nested_begin_item(column->text, is_first) || !write_present(column, node, repetition))
+		if (!nested_begin_item(column->text, is_first) || !assemble_write(column, node, repetition))
 			return false;
 		if (cursor_at_end(first))
 			return true;
@@ -171,20 +157,19 @@ write_occurrences(NestedColumn *column, const ParquetNode *node, uint32_t repeti
 	}
 }
 
-/* "repetition" is the level of the first entry that each of the node's leaves has for it. */
 static bool
 write_field(NestedColumn *column, const ParquetNode *node, uint32_t repetition)
 {
 	Bytes *out = column->text->out;
 	bool present;
 
-	if (!enter(column, node, repetition, &present))
+	if (!assemble_enter(column, node, repetition, &present))
 		return false;
 	if (node->repetition != REPETITION_REPEATED)
 	{
 		if (!present)
 			bytes_append_string(out, "null");
-		return !present || write_present(column, node, repetition);
+		return !present || assemble_write(column, node, repetition);
 	}
 	bytes_append_char(out, node->shape == SHAPE_ENTRY ? '{' : '[');
 	if (present && !write_occurrences(column, node, repetition))

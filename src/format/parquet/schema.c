@@ -39,12 +39,73 @@ wraps_element(const ParquetNode *list, const ParquetNode *repeated)
 			 parquet_string_is((ThriftString){name.bytes + stem, name.length - stem}, "_tuple"));
 }
 
+static ParquetNode *
+list_element(const ParquetNode *list)
+{
+	return list->children->shape == SHAPE_WRAPPER ? list->children->children : list->children;
+}
+
+static bool
+is_binary(const ParquetNode *node)
+{
+	return node->shape == SHAPE_LEAF && node->type.declared.kind == CELL_BYTES;
+}
+
+/* Finds the group's parts by name.  False if it has any other child. */
+static bool
+find_variant_parts(ParquetNode *group)
+{
+	for (int i = 0; i < group->child_count; i++)
+	{
+		ParquetNode *child = &group->children[i];
+
+		if (parquet_string_is(child->name, "typed_value") &&
+			child->repetition != REPETITION_REPEATED)
+			group->typed_value = child;
+		else if (parquet_string_is(child->name, "value") && parquet_node_is_flat(child) &&
+				 is_binary(child))
+			group->value = child;
+		else if (parquet_string_is(child->name, "metadata") &&
+				 child->repetition == REPETITION_REQUIRED && is_binary(child))
+			group->metadata = child;
+	}
+	return group->shape == SHAPE_STRUCT && group->child_count == (group->metadata != NULL) +
+																	 (group->value != NULL) +
+																	 (group->typed_value != NULL);
+}
+
+/* Is it a variant, or a part shredded out of one, all the way down?  Marks it so if told to. */
+static bool
+visit_variant(ParquetNode *group, bool is_top, bool mark)
+{
+	if (!find_variant_parts(group) || (group->metadata != NULL) != is_top)
+		return false;
+
+	const ParquetNode *typed = group->typed_value;
+
+	if (mark)
+		group->shape = SHAPE_VARIANT;
+	if (typed == NULL || typed->shape == SHAPE_LEAF)
+		return true;
+	if (typed->shape == SHAPE_LIST)
+		return visit_variant(list_element(typed), false, mark);
+	for (int i = 0; i < typed->child_count; i++)
+	{
+		if (typed->children[i].repetition == REPETITION_REPEATED ||
+			!visit_variant(&typed->children[i], false, mark))
+			return false;
+	}
+	return typed->shape == SHAPE_STRUCT;
+}
+
 static void
 settle_shape(ParquetNode *group, LogicalType logical)
 {
 	ParquetNode *child = group->children;
 
 	group->shape = SHAPE_STRUCT;
+	if (logical == LOGICAL_VARIANT && visit_variant(group, true, false))
+		visit_variant(group, true, true);
 	if (group->child_count != 1 || child->repetition != REPETITION_REPEATED)
 		return;
 	if (logical == LOGICAL_LIST)
@@ -118,14 +179,9 @@ scalar_element(const ParquetNode *field)
 {
 	if (field->repetition == REPETITION_REPEATED)
 		return field->shape == SHAPE_LEAF ? field : NULL;
-	if (field->shape != SHAPE_LIST)
-		return NULL;
-
-	const ParquetNode *element = field->children;
-
-	if (element->shape == SHAPE_WRAPPER)
-		element = element->children;
-	return element->shape == SHAPE_LEAF ? element : NULL;
+	if (field->shape == SHAPE_LIST && list_element(field)->shape == SHAPE_LEAF)
+		return list_element(field);
+	return NULL;
 }
 
 static DeclaredType

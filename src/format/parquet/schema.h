@@ -15,7 +15,8 @@ typedef enum NodeShape
 	SHAPE_LIST,	   /* its one child is repeated */
 	SHAPE_WRAPPER, /* the repeated group between a list and its element */
 	SHAPE_MAP,	   /* its one child is a SHAPE_ENTRY */
-	SHAPE_ENTRY	   /* a repeated group of a key and maybe a value */
+	SHAPE_ENTRY,   /* a repeated group of a key and maybe a value */
+	SHAPE_VARIANT  /* or a member or element that was shredded out of one, and so has no metadata */
 } NodeShape;
 
 typedef struct ParquetNode
@@ -30,6 +31,11 @@ typedef struct ParquetNode
 	int first_leaf;
 	int leaf_count;
 	ParquetType type; /* SHAPE_LEAF */
+
+	/* SHAPE_VARIANT: its children, each of which may be NULL */
+	struct ParquetNode *metadata;
+	struct ParquetNode *value;
+	struct ParquetNode *typed_value;
 } ParquetNode;
 
 typedef struct ParquetSchema

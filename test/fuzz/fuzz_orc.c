@@ -1,0 +1,12 @@
+/*
+ * fuzz_orc.c
+ *	  Any bytes as a file in ORC format.  Small real files make the best seeds.
+ */
+#include "columnar_fuzz.h"
+
+int
+LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	fuzz_columnar(orc_open, data, size);
+	return 0;
+}
