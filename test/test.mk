@@ -10,8 +10,19 @@ FUZZERS = $(patsubst test/fuzz/%.c,build/fuzz/%,$(wildcard test/fuzz/fuzz_*.c))
 FUZZ_OBJS = $(STANDALONE_SOURCES:%.c=build/fuzz/%.o)
 FUZZ_CC ?= clang
 
-.PHONY: unit fuzzers
+.PHONY: demo test lint bench unit fuzzers
 .SECONDARY: $(UNIT_OBJS) $(FUZZ_OBJS)
+
+export PG_CONFIG
+
+demo:
+	@scripts/demo.sh $(if $(DIR),"$$DIR")
+
+test lint:
+	@scripts/$@.sh
+
+bench:
+	@PATH="$$(scripts/packages.sh test):$$PATH" PYTHONPATH=test python -m bench $(ONLY)
 
 unit: $(UNIT_TESTS)
 	@set -e; for test in $^; do echo $$test; $$test; done
