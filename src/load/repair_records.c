@@ -232,10 +232,23 @@ load_records(void *arg)
 	Retry *retry = arg;
 	const Flow *flow = retry->flow;
 	Layout layout = layout_open(flow, RowExclusiveLock);
-	Sink *sink = sink_open(&(SinkSpec){flow->relid, flow->options, layout.input, flow->query,
-									   still_refused, retry, &retry->hindsight});
-	ScanSpec spec = {flow->source, flow->options, layout.input, layout_input_mode(&layout, flow),
-					 still_bad,	   retry};
+	Sink *sink = sink_open(&(SinkSpec){
+		.relid = flow->relid,
+		.options = flow->options,
+		.input = layout.input,
+		.query = flow->query,
+		.reject = still_refused,
+		.arg = retry,
+		.hindsight = &retry->hindsight,
+	});
+	ScanSpec spec = {
+		.source = flow->source,
+		.options = flow->options,
+		.schema = layout.input,
+		.evolution = layout_input_mode(&layout, flow),
+		.reject = still_bad,
+		.arg = retry,
+	};
 
 	retry->scan = scan_begin(&spec);
 	retry->reasons = palloc0(retry->records.count * sizeof(char *));
