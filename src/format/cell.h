@@ -38,6 +38,9 @@ typedef enum CellKind
  */
 #define CELL_UNCLEAN 0x02
 
+/* The text of an XML element: the field would be an array if the element came twice. */
+#define CELL_REPEATABLE 0x04
+
 typedef struct Cell
 {
 	union

@@ -87,6 +87,11 @@ read_array(const Cell *cell, const ElementType *element, Arena *arena, CellArray
 
 	Cursor text = cursor_trimmed(cell->bytes, cell->length);
 
+	if ((cell->flags & CELL_REPEATABLE) && *text.at != '{' && *text.at != '[')
+	{
+		*array = (CellArray){1, {1}, {1}, (Cell *) cell, 1};
+		return FITS;
+	}
 	if (text.end[-1] == ']')
 		return read_json_array(text, element, arena, array) ? FITS : MISFIT_SHAPE;
 	if (array_text_read(text, element->delimiter, arena, array, &out_of_memory))

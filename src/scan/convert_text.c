@@ -204,40 +204,45 @@ convert_bytea(Converter *converter, const Cell *cell, Conversion *pass, Datum *v
 	return FITS;
 }
 
-/* Text of no type is JSON, as in COPY.  In a column that we made, it is a string unless it nests.
- */
-static bool
-holds_json_text(const Converter *converter, const Cell *cell)
+/* "is_checked" says that the text is known to be JSON. */
+static Verdict
+make_json(Oid type, Cursor text, bool is_checked, Arena *arena, Datum *value)
 {
-	if (cell->kind != CELL_TEXT)
-		return cell->kind == CELL_JSON;
-	return !converter->strict || (cell->length > 0 && (*cell->bytes == '{' || *cell->bytes == '['));
+	if ((type == JSONBOID || !is_checked) &&
+		!json_to_jsonb(text.at, cursor_left(&text), arena, value))
+		return MISFIT_JSON;
+	if (type == JSONBOID)
+		return FITS;
+
+	Verdict verdict = is_clean(text) ? to_server_encoding(&text, arena) : MISFIT_BYTES;
+
+	if (verdict == FITS)
+		*value = make_varlena(text, arena);
+	return verdict;
 }
 
+/* Text of no type is JSON, as in COPY.  Where it stands beside nested values, it may be a string.
+ */
 static Verdict
 convert_json(Converter *converter, const Cell *cell, Conversion *pass, Datum *value)
 {
+	bool is_xml = (cell->flags & CELL_REPEATABLE) != 0;
+
+	if (cell->kind == CELL_JSON)
+		return make_json(converter->type, own_bytes(cell), true, pass->arena, value);
+	if (cell_is_text(cell) && (cell->flags & CELL_UNCLEAN) && !is_clean(own_bytes(cell)))
+		return MISFIT_BYTES;
 	if (cell->kind == CELL_TEXT && cell_is_blank(cell))
 		return FITS_AS_NULL;
-	if ((cell->flags & CELL_UNCLEAN) && cell->kind != CELL_JSON && !is_clean(own_bytes(cell)))
-		return MISFIT_BYTES;
+	if (cell->kind == CELL_TEXT && !(is_xml && converter->strict))
+	{
+		Verdict verdict = make_json(converter->type, own_bytes(cell), false, pass->arena, value);
 
-	Cursor text = holds_json_text(converter, cell)
-					  ? own_bytes(cell)
-					  : print_cell(cell_append_json, cell, pass->arena);
-
-	/* The type json keeps the text, so that only needs a check, and only if no reader made one. */
-	if ((converter->type == JSONBOID || cell->kind == CELL_TEXT) &&
-		!json_to_jsonb(text.at, cursor_left(&text), pass->arena, value))
-		return MISFIT_JSON;
-	if (converter->type == JSONBOID)
-		return FITS;
-
-	Verdict verdict = is_clean(text) ? to_server_encoding(&text, pass->arena) : MISFIT_BYTES;
-
-	if (verdict == FITS)
-		*value = make_varlena(text, pass->arena);
-	return verdict;
+		if (verdict != MISFIT_JSON || !(is_xml || converter->strict))
+			return verdict;
+	}
+	return make_json(converter->type, print_cell(cell_append_json, cell, pass->arena), true,
+					 pass->arena, value);
 }
 
 bool

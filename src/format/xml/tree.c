@@ -306,7 +306,8 @@ make_cell(XmlTree *tree, int first, Arena *arena, Cell *cell)
 
 	*cell = (Cell){.bytes = span_bytes(tree, node->text),
 				   .length = node->text.length,
-				   .kind = node->text.length > 0 ? CELL_TEXT : CELL_NULL};
+				   .kind = node->text.length > 0 ? CELL_TEXT : CELL_NULL,
+				   .flags = CELL_REPEATABLE};
 	if (node->child_count > 0 || node->twin != 0)
 	{
 		tree->json.length = 0;
