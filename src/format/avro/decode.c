@@ -127,21 +127,6 @@ decode_real(AvroDecoder *decoder, const AvroType *type, Cell *cell)
 	return true;
 }
 
-/* Months, days and milliseconds, in the ISO 8601 form that an interval column takes. */
-static bool
-make_duration(AvroDecoder *decoder, const char *bytes, Cell *cell)
-{
-	uint32_t millis = load_word(bytes + 8);
-	const char *text =
-		arena_printf(&decoder->arena, "P%" PRIu32 "M%" PRIu32 "DT%" PRIu32 ".%03" PRIu32 "S",
-					 load_word(bytes), load_word(bytes + 4), millis / 1000, millis % 1000);
-
-	if (text == NULL)
-		return fault_out_of_memory(decoder->fault);
-	*cell = cell_from_string(text, (uint32_t) strlen(text));
-	return true;
-}
-
 /* Its bytes hold the digits as bytes, then the scale. */
 static bool
 make_big_decimal(AvroDecoder *decoder, const char *bytes, int64_t length, Cell *cell)
@@ -177,7 +162,7 @@ decode_bytes(AvroDecoder *decoder, const AvroType *type, Cell *cell)
 		(bytes = take(decoder, length)) == NULL)
 		return false;
 	if (type->logical == LOGICAL_DURATION)
-		return make_duration(decoder, bytes, cell);
+		return cell_from_duration(cell, bytes, &decoder->arena, decoder->fault);
 	if (type->logical == LOGICAL_BIG_DECIMAL)
 		return make_big_decimal(decoder, bytes, length, cell);
 	if (type->cell == CELL_DECIMAL)
