@@ -179,7 +179,7 @@ matcher_learn(Matcher *matcher, const char *field, int column)
 	if (list_length(*fields) >= MAX_SPELLINGS)
 		return;
 
-	MemoryContext caller = MemoryContextSwitchTo(GetMemoryChunkContext(matcher->schema));
+	MemoryContext caller = MemoryContextSwitchTo(GetMemoryChunkContext(matcher->schema->columns));
 
 	*fields = lappend(*fields, pstrdup(field));
 	matcher->schema->learned = true;

@@ -43,7 +43,7 @@ schema_create(void)
 void
 schema_append(Schema *schema, const Column *column)
 {
-	MemoryContext caller = MemoryContextSwitchTo(GetMemoryChunkContext(schema));
+	MemoryContext caller = MemoryContextSwitchTo(GetMemoryChunkContext(schema->columns));
 	Column copy = *column;
 	ListCell *cell;
 

@@ -186,7 +186,7 @@ release_claimed_fields(Column *column, NameMap *names, const bool *recalled)
 void
 schema_recall(Schema *schema, Jsonb *stored, Oid relid)
 {
-	MemoryContext caller = MemoryContextSwitchTo(GetMemoryChunkContext(schema));
+	MemoryContext caller = MemoryContextSwitchTo(GetMemoryChunkContext(schema->columns));
 	int count = (int) JB_ROOT_COUNT(stored);
 	StoredColumn *columns = palloc(count * sizeof(StoredColumn));
 	bool *recalled = palloc0(schema->count * sizeof(bool));
