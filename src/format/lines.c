@@ -67,15 +67,35 @@ text_state(const char *bytes, size_t length)
 	return at == length ? TEXT_HAS_NUL : TEXT_NOT_UTF8;
 }
 
+static size_t
+find_clean_end(Lines *lines)
+{
+	const Window *window = &lines->window;
+
+	if (lines->clean_end <= window->start)
+		lines->clean_end = window->start + utf8_clean_prefix(window->data + window->start,
+															 window->end - window->start);
+	return lines->clean_end;
+}
+
 TextState
 lines_text_state(Lines *lines, size_t end)
 {
-	const char *text = lines->window.data;
-	size_t start = lines->window.start;
+	const Window *window = &lines->window;
 
-	if (lines->clean_end <= start)
-		lines->clean_end = start + utf8_clean_prefix(text + start, lines->window.end - start);
-	return end <= lines->clean_end ? TEXT_CLEAN : text_state(text + start, end - start);
+	return end <= find_clean_end(lines)
+			   ? TEXT_CLEAN
+			   : text_state(window->data + window->start, end - window->start);
+}
+
+size_t
+lines_safe_end(Lines *lines)
+{
+	size_t end = find_clean_end(lines);
+
+	if (!lines_need_more(lines, end))
+		return end;
+	return end > MAX_SEPARATOR_BYTES ? end - MAX_SEPARATOR_BYTES : 0;
 }
 
 bool

@@ -77,6 +77,9 @@ extern TextState text_state(const char *bytes, size_t length);
 /* The same for what lies between window.start and "end", checking far ahead in one go. */
 extern TextState lines_text_state(Lines *lines, size_t end);
 
+/* A row from window.start that ends before this place is clean text, and needs no more. */
+extern size_t lines_safe_end(Lines *lines);
+
 /* Moves on to where an earlier read stopped, as ReadRequest describes. */
 extern bool lines_resume(Lines *lines, ReadPosition resume, Fault *fault);
 

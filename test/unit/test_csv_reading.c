@@ -258,7 +258,7 @@ test_open_quotes_cost_little(void)
 	snprintf(long_row, sizeof(long_row), "1,%0997d\n", 0);
 	check_large_file("2,\"open\n", long_row, 70000, 70002, 1);
 	check_large_file("", "2,\"open\n", 100000, 100001, 100000);
-	check_large_file("", "2,\"open\\\"\\\"\n", 100000, 100001, 100000);
+	check_large_file("", "a\\\",b,\"c\n", 100000, 2, 1);
 }
 
 int

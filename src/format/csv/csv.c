@@ -160,24 +160,21 @@ static void
 read_plain_rows(CsvReader *self, Batch *batch, size_t limit)
 {
 	Lines *lines = &self->splitter.lines;
-	size_t safe_end = lines->window.at_eof || lines->window.end < MAX_SEPARATOR_BYTES
-						  ? lines->window.end
-						  : lines->window.end - MAX_SEPARATOR_BYTES;
-	PlainRun run = {slots_of(self, batch->count),
-					self->records + batch->count,
-					self->capacity - batch->count,
-					limit,
-					self->header,
-					self->header_length};
+	PlainRun run = {
+		.slots = slots_of(self, batch->count),
+		.columns = self->layout.columns,
+		.records = self->records + batch->count,
+		.max_rows = self->capacity - batch->count,
+		.limit = lines_safe_end(lines),
+		.header = self->header,
+		.header_length = self->header_length,
+	};
 
-	if (!syntax_has_plain_rows(&self->splitter) || self->layout.max_width != self->layout.columns ||
-		self->options->comment != NULL)
+	if (!splitter_is_plain(&self->splitter) || self->options->comment != NULL)
 		return;
-	lines_text_state(lines, lines->window.start);
-	if (run.limit > lines->clean_end)
-		run.limit = lines->clean_end;
-	if (run.limit > safe_end)
-		run.limit = safe_end;
+	if (run.limit > limit)
+		run.limit = limit;
+	run.slots.capacity = self->layout.width;
 	batch->count += split_plain_rows(&self->splitter, &run);
 }
 

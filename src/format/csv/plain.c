@@ -35,43 +35,61 @@ cursor_next(MarkCursor *cursor)
 	return at;
 }
 
-bool
-syntax_has_plain_rows(const Splitter *splitter)
+/* What stays the same for a run, copied so that writing a cell cannot be taken to change it. */
+typedef struct Walk
 {
-	const Syntax *syntax = &splitter->syntax;
+	Splitter *splitter;
+	const char *text;
+	char separator;
+	int quote;
+	MarkCursor cursor;
+	Row *row;
+} Walk;
 
-	return syntax->separator_length == 1 && splitter->lines.separator == NULL &&
-		   !syntax->trim_leading && !syntax->trim_trailing;
+/* Like split_field(), for a field that is followed by "expected" if all is usual. */
+static inline __attribute__((always_inline)) size_t
+walk_field(Walk *walk, size_t start, char expected, char also_expected, Cell *cell)
+{
+	const char *text = walk->text;
+	size_t end = cursor_next(&walk->cursor);
+
+	if (__builtin_expect(text[end] == expected || text[end] == also_expected, true))
+	{
+		*cell = text_cell(text, start, end, 0);
+		return end;
+	}
+	if (text[start] == walk->quote)
+	{
+		end = cursor_next(&walk->cursor);
+		if (text[end] == walk->quote &&
+			(text[end + 1] == expected || text[end + 1] == also_expected))
+		{
+			*cell = text_cell(text, start + 1, end, CELL_QUOTED);
+			return cursor_next(&walk->cursor);
+		}
+	}
+	end = split_field(walk->splitter, start, cell, walk->row);
+	cursor_seek(&walk->cursor, end + 1);
+	return end;
 }
 
-/* Where the row's line end stands; 0 if the row is not plain. */
+/* Where the row's line end stands; 0 if it has another number of fields. */
 static inline size_t
-split_plain_row(Splitter *splitter, size_t start, Cell *cell, size_t stride, int count, Row *row)
+walk_row(Walk *walk, size_t start, Cell *cell, size_t stride, int count)
 {
-	const char *text = splitter->lines.window.data;
-	char separator = splitter->syntax.separator[0];
-	MarkCursor cursor = {.marks = (const uint8_t *) splitter->marks.data};
-
-	cursor_seek(&cursor, start);
-	for (;; cell += stride)
+	cursor_seek(&walk->cursor, start);
+	for (; --count > 0; cell += stride)
 	{
-		size_t end = cursor_next(&cursor);
+		size_t end = walk_field(walk, start, walk->separator, walk->separator, cell);
 
-		if (__builtin_expect(text[end] == separator || text[end] == '\n' || text[end] == '\r',
-							 true))
-			*cell = text_cell(text, start, end, 0);
-		else
-		{
-			end = split_field(splitter, start, cell, row);
-			cursor_seek(&cursor, end + 1);
-		}
-
-		if (--count == 0)
-			return text[end] == separator ? 0 : end;
-		if (text[end] != separator)
+		if (walk->text[end] != walk->separator)
 			return 0;
 		start = end + 1;
 	}
+
+	size_t end = walk_field(walk, start, '\n', '\r', cell);
+
+	return walk->text[end] == walk->separator ? 0 : end;
 }
 
 /* Only the first bytes are compared.  A byte-order mark may precede them. */
@@ -82,6 +100,17 @@ may_repeat_header(const PlainRun *run, const char *text, size_t length)
 		   text[0] == '\xEF';
 }
 
+static inline bool
+padding_is_empty(const PlainRun *run, int row)
+{
+	for (int i = run->columns; i < run->slots.capacity; i++)
+	{
+		if (run->slots.cells[i * run->slots.stride + row].kind != CELL_NULL)
+			return false;
+	}
+	return true;
+}
+
 int
 split_plain_rows(Splitter *splitter, const PlainRun *plan)
 {
@@ -90,16 +119,23 @@ split_plain_rows(Splitter *splitter, const PlainRun *plan)
 	size_t start = splitter->lines.window.start;
 	int64_t line = splitter->lines.count;
 	Row row = {0};
+	Walk walk = {splitter,
+				 text,
+				 splitter->syntax.separator[0],
+				 splitter->syntax.quote,
+				 {.marks = (const uint8_t *) splitter->marks.data},
+				 &row};
 	int count = 0;
 
 	for (; count < run.max_rows; count++)
 	{
-		size_t end = split_plain_row(splitter, start, run.slots.cells + count, run.slots.stride,
-									 run.slots.capacity, &row);
+		size_t end =
+			walk_row(&walk, start, run.slots.cells + count, run.slots.stride, run.slots.capacity);
 
 		/* A row shorter than its number of fields is nothing but separators. */
 		if (end < start + run.slots.capacity || end >= run.limit ||
-			row.quoting != QUOTING_REGULAR || may_repeat_header(&run, text + start, end - start))
+			row.quoting != QUOTING_REGULAR || may_repeat_header(&run, text + start, end - start) ||
+			!padding_is_empty(&run, count))
 			break;
 		run.records[count] =
 			(Record){.line = line + 1, .raw = text + start, .raw_length = end - start};

@@ -10,6 +10,7 @@
 typedef struct PlainRun
 {
 	CellSlots slots; /* of the first row; each row must fill them exactly */
+	int columns;	 /* the cells after these must be null */
 	Record *records;
 	int max_rows;
 	size_t limit;		/* rows must end before this place */
@@ -17,9 +18,10 @@ typedef struct PlainRun
 	size_t header_length;
 } PlainRun;
 
-extern bool syntax_has_plain_rows(const Splitter *splitter);
-
-/* Splits and consumes rows up to the first that is in any way unusual, and returns their number. */
+/*
+ * Splits and consumes rows up to the first that is in any way unusual, and returns their number.
+ * Only for a splitter that is plain.
+ */
 extern int split_plain_rows(Splitter *splitter, const PlainRun *run);
 
 #endif

@@ -257,14 +257,25 @@ split_field(Splitter *splitter, size_t start, Cell *cell, Row *row)
 void
 split_row(Splitter *splitter, size_t start, CellSlots slots, Row *row)
 {
+	const char *text = splitter->lines.window.data;
+	int plain_separator =
+		splitter_is_plain(splitter) ? splitter->syntax.separator[0] : NO_CHARACTER;
+
 	*row = (Row){.start = start};
 	for (;;)
 	{
 		Cell spare;
 		Cell *cell = row->count < slots.capacity ? &slots.cells[row->count * slots.stride] : &spare;
+		size_t mark = next_mark(splitter, start);
 
-		row->end = split_field(splitter, start, cell, row);
 		row->count++;
+		if (text[mark] == plain_separator)
+		{
+			*cell = text_cell(text, start, mark, 0);
+			start = mark + 1;
+			continue;
+		}
+		row->end = split_field(splitter, start, cell, row);
 		if (ends_line(splitter, row->end))
 			break;
 		start = row->end + splitter->syntax.separator_length;

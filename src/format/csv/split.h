@@ -75,6 +75,16 @@ text_cell(const char *text, size_t start, size_t end, uint8_t flags)
 				  .flags = flags};
 }
 
+/* Whether an unquoted field is simply the text up to a separator or a line end of one byte. */
+static inline bool
+splitter_is_plain(const Splitter *splitter)
+{
+	const Syntax *syntax = &splitter->syntax;
+
+	return syntax->separator_length == 1 && splitter->lines.separator == NULL &&
+		   !syntax->trim_leading && !syntax->trim_trailing;
+}
+
 /* Marks the window; needed again whenever it is refilled. */
 extern bool splitter_mark(Splitter *splitter, Fault *fault);
 extern void splitter_close(Splitter *splitter);
