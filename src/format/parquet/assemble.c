@@ -218,7 +218,7 @@ open_cursor(LeafCursor *cursor, ColumnarFile *file, const ParquetNode *leaf,
 	entries->arena = &cursor->scratch.arena;
 	file_adopt(file, &cursor->scratch);
 	return entries->cells != NULL && entries->definitions != NULL && entries->repetitions != NULL &&
-		   leaf_open(&cursor->leaf, file, leaf, chunk, fault);
+		   parquet_leaf_open(&cursor->leaf, file, leaf, chunk, fault);
 }
 
 ColumnSource *

@@ -68,7 +68,8 @@ parquet_open_flat(ColumnarFile *file, const ParquetNode *field, const ColumnChun
 {
 	FlatColumn *column = file_allocate(file, 1, sizeof(FlatColumn), fault);
 
-	if (column == NULL || !leaf_open(&column->leaf, file, field, &chunks[field->first_leaf], fault))
+	if (column == NULL ||
+		!parquet_leaf_open(&column->leaf, file, field, &chunks[field->first_leaf], fault))
 		return NULL;
 	column->source.fill = fill_flat;
 	return &column->source;

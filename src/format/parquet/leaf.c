@@ -7,8 +7,8 @@
 #include "format/parquet/leaf.h"
 
 bool
-leaf_open(LeafReader *leaf, ColumnarFile *file, const ParquetNode *node, const ColumnChunk *chunk,
-		  Fault *fault)
+parquet_leaf_open(LeafReader *leaf, ColumnarFile *file, const ParquetNode *node,
+				  const ColumnChunk *chunk, Fault *fault)
 {
 	if (chunk->encrypted)
 		return file_encrypted(file, fault);

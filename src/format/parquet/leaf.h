@@ -34,8 +34,8 @@ typedef struct LeafEntries
 } LeafEntries;
 
 /* The reader must be zeroed, and stay where it is until the group ends. */
-extern bool leaf_open(LeafReader *leaf, ColumnarFile *file, const ParquetNode *node,
-					  const ColumnChunk *chunk, Fault *fault);
+extern bool parquet_leaf_open(LeafReader *leaf, ColumnarFile *file, const ParquetNode *node,
+							  const ColumnChunk *chunk, Fault *fault);
 
 /*
  * Reads from one to "count" entries, all of one page, and returns how many or -1.  Their bytes last
