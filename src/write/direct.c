@@ -43,7 +43,7 @@ find_leaf(DirectWriter *self, const Slice *batch, int row)
 
 	/* No leaf is a foreign table, so the place for a wrapper's state is free for ours. */
 	if (!info->ri_FdwState || info->ri_FdwRoutine)
-		info->ri_FdwState = leaf_open(&self->shared, info);
+		info->ri_FdwState = leaf_create(&self->shared, info);
 	return info->ri_FdwState;
 }
 
@@ -223,7 +223,7 @@ direct_writer_open(Destination *target)
 	else
 	{
 		ExecOpenIndices(self->root, false);
-		self->only_leaf = leaf_open(&self->shared, self->root);
+		self->only_leaf = leaf_create(&self->shared, self->root);
 	}
 
 	if (target->merge)

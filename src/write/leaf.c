@@ -76,7 +76,7 @@ survey_indexes(Leaf *leaf)
 }
 
 Leaf *
-leaf_open(LeafShared *shared, ResultRelInfo *info)
+leaf_create(LeafShared *shared, ResultRelInfo *info)
 {
 	MemoryContext caller = MemoryContextSwitchTo(shared->estate->es_query_cxt);
 	Leaf *leaf = palloc0(sizeof(Leaf));

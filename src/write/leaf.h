@@ -44,7 +44,7 @@ typedef struct Leaf
 } Leaf;
 
 /* Lives in the executor state's memory, and ends with it. */
-extern Leaf *leaf_open(LeafShared *shared, ResultRelInfo *info);
+extern Leaf *leaf_create(LeafShared *shared, ResultRelInfo *info);
 
 /* As a Writer's check() and put(), for rows in the target's layout that belong here. */
 extern bool leaf_check(Leaf *leaf, const Slice *batch);

@@ -1,0 +1,86 @@
+"""Tables with keys and partitions, queries, and upserts."""
+
+from bench.data import MIXED
+from bench.measure import Side, compare, digest
+
+KEYED = f"CREATE TABLE {{t}} ({MIXED.columns}, PRIMARY KEY (id))"
+PARTITIONED = f"CREATE TABLE {{t}} ({MIXED.columns}) PARTITION BY RANGE (day);" + "".join(
+    f"CREATE TABLE {{t}}_{year} PARTITION OF {{t}} "
+    f"FOR VALUES FROM ('{year}-01-01') TO ('{year + 1}-01-01');"
+    for year in range(2020, 2026)
+)
+NAMES = "id, customer, name, note, amount, ratio, paid, day, created, updated".split(", ")
+
+
+def side(db, table, ddl, run):
+    def prepare():
+        db.execute(f"DROP TABLE IF EXISTS {table}; {ddl.replace('{t}', table)}")
+        db.execute("CHECKPOINT")
+
+    return Side(run, prepare, lambda: digest(db, table))
+
+
+def copy_side(db, ddl, path):
+    return side(
+        db, "theirs", ddl, lambda: db.execute(f"COPY theirs FROM '{path}' (FORMAT csv, HEADER)")
+    )
+
+
+def copy_into_side(db, ddl, path, **arguments):
+    return side(db, "ours", ddl, lambda: db.copy_into("ours", path, **arguments))
+
+
+def bench_keys_and_partitions(db, folder):
+    path = MIXED.csv(db, folder)
+    for work, ddl in [("CSV into a primary key", KEYED), ("CSV into 6 partitions", PARTITIONED)]:
+        compare(work, "`COPY`", copy_into_side(db, ddl, path), copy_side(db, ddl, path))
+
+
+def bench_duplicates(db, folder):
+    clean = MIXED.csv(db, folder)
+    dirty = folder / "duplicates.csv"
+    with clean.open() as lines, dirty.open("w") as file:
+        file.writelines(line * (2 if n % 100 == 99 else 1) for n, line in enumerate(lines))
+    compare(
+        "CSV, 1% duplicate keys",
+        "`COPY` of the clean file",
+        copy_into_side(db, KEYED, dirty),
+        copy_side(db, KEYED, clean),
+        goal=1,
+    )
+
+
+def bench_query(db, folder):
+    path = MIXED.csv(db, folder)
+    ddl = f"CREATE TABLE {{t}} ({MIXED.columns})"
+    query = (
+        "SELECT id::bigint, customer::integer, name, note, amount::numeric(12,2), "
+        "ratio::double precision, paid::boolean, day::date, created::timestamp, updated FROM source"
+    )
+    compare(
+        "CSV through a casting `query`",
+        "`COPY`",
+        copy_into_side(db, ddl, path, query=query),
+        copy_side(db, ddl, path),
+        goal=2,
+    )
+
+
+def bench_upsert(db, folder):
+    path = MIXED.csv(db, folder)
+    by_hand = (
+        f"CREATE TEMP TABLE staging (LIKE theirs) ON COMMIT DROP;"
+        f"COPY staging FROM '{path}' (FORMAT csv, HEADER);"
+        f"INSERT INTO theirs TABLE staging ON CONFLICT (id) DO UPDATE SET "
+        + ", ".join(f"{name} = excluded.{name}" for name in NAMES[1:])
+    )
+    for share, known in [("half", "mod(id, 2) = 0"), ("all", "true")]:
+        ddl = f"{KEYED}; INSERT INTO {{t}} SELECT * FROM {MIXED.table(db)} WHERE {known}"
+        ddl += "; UPDATE {t} SET paid = NULL WHERE mod(id, 1000) = 0"
+        compare(
+            f"Upsert, {share} of the keys known",
+            "`COPY` to staging, `INSERT … ON CONFLICT`",
+            copy_into_side(db, ddl, path, mergeKeys="id"),
+            side(db, "theirs", ddl, lambda: db.execute(by_hand)),
+            goal=1.5,
+        )
