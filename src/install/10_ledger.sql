@@ -95,8 +95,9 @@ CREATE TABLE autoloader.schema_version (
     PRIMARY KEY (target, id)
 );
 
-SELECT pg_catalog.pg_extension_config_dump(name::pg_catalog.regclass, '')
-FROM pg_catalog.unnest(ARRAY[
-    'autoloader.file', 'autoloader.load', 'autoloader.load_id',
-    'autoloader.bad_record', 'autoloader.schema_version', 'autoloader.schema_version_id'
-]) AS name;
+SELECT pg_catalog.pg_extension_config_dump('autoloader.file', '');
+SELECT pg_catalog.pg_extension_config_dump('autoloader.load', '');
+SELECT pg_catalog.pg_extension_config_dump('autoloader.load_id', '');
+SELECT pg_catalog.pg_extension_config_dump('autoloader.bad_record', '');
+SELECT pg_catalog.pg_extension_config_dump('autoloader.schema_version', '');
+SELECT pg_catalog.pg_extension_config_dump('autoloader.schema_version_id', '');
