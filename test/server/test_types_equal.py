@@ -190,7 +190,8 @@ def differences(db, path, type, values):
     assert db.copy_into("ours", path, escape='"', sep=",").rows_loaded == len(values)
     assert db.value("SELECT count(v) FROM theirs") > len(values) / 50, type
     return db.rows(
-        """SELECT t.v, o.v::text, e.v::text FROM texts t JOIN ours o USING (n) JOIN theirs e USING (n)
+        """SELECT t.v, o.v::text, e.v::text
+        FROM texts t JOIN ours o USING (n) JOIN theirs e USING (n)
         WHERE NOT record_image_eq(ROW(o.v), ROW(e.v))
            OR (o.v IS NULL AND o._rescued_data ->> 'v' IS DISTINCT FROM t.v) LIMIT 5"""
     )
