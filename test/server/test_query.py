@@ -27,7 +27,7 @@ QUERIES = [
     "SELECT id * 2 AS id, upper(code) AS name, amount / 3 AS amount FROM source WHERE id % 3 = 0;",
     "SELECT s.id, c.name, s.amount FROM source s JOIN codes c USING (code)",
     "SELECT id, name, amount FROM codes RIGHT JOIN source USING (code)",
-    "SELECT id, (SELECT max(name) FROM codes c WHERE c.code < s.code) AS name, amount FROM source s",
+    "SELECT id, (SELECT max(name) FROM codes WHERE code < s.code) AS name, amount FROM source s",
     "SELECT id, unnest(string_to_array(tags, ';')) AS name, amount FROM source",
     "SELECT id, name, amount FROM source, LATERAL (SELECT name FROM codes ORDER BY 1 LIMIT 2) c",
     "SELECT * FROM (SELECT id, to_jsonb(s)::text AS name, amount FROM source s) q WHERE id > 5",
@@ -35,7 +35,8 @@ QUERIES = [
     """WITH a AS MATERIALIZED (SELECT id, code, amount FROM source WHERE amount > 9),
             b AS (SELECT * FROM a JOIN (SELECT DISTINCT * FROM codes) c USING (code))
        SELECT id, name, amount FROM b""",
-    "SELECT id, 'fixed' AS name, NULL::int AS amount FROM source WHERE code IN (SELECT code FROM codes)",
+    """SELECT id, 'fixed' AS name, NULL::int AS amount FROM source
+       WHERE code IN (SELECT code FROM codes)""",
 ]
 
 
@@ -163,7 +164,8 @@ def test_the_rows_of_one_record_load_together_or_not_at_all(writer_db, landing):
 def test_a_toasted_value_from_a_joined_table_is_copied(writer_db, landing):
     writer_db.execute(
         """CREATE TABLE t (id int, body text);
-           CREATE TABLE big AS SELECT string_agg(md5(n::text), '') AS body FROM generate_series(1, 999) n"""
+           CREATE TABLE big AS SELECT string_agg(md5(n::text), '') AS body
+               FROM generate_series(1, 999) n"""
     )
     path = write_csv(landing / "a.csv", "id", [(1,)])
     writer_db.copy_into("t", path, query="SELECT id, body FROM source, big")

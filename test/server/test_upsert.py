@@ -71,7 +71,8 @@ def test_an_update_leaves_the_rest_alone(writer_db, landing):
 def test_refused_rows_do_not_hide_earlier_ones(writer_db, landing):
     writer_db.execute(
         """CREATE TABLE parent (id int PRIMARY KEY); INSERT INTO parent VALUES (1), (2);
-           CREATE TABLE t (k int UNIQUE, seq int, a int CHECK (a > 0) REFERENCES parent, u int UNIQUE);
+           CREATE TABLE t (k int UNIQUE, seq int, a int CHECK (a > 0) REFERENCES parent,
+                           u int UNIQUE);
            INSERT INTO t VALUES (1, NULL, 1, 1), (2, 0, 1, 2)"""
     )
     rows = [
@@ -99,7 +100,8 @@ def test_refused_rows_do_not_hide_earlier_ones(writer_db, landing):
 def test_keys_are_equal_as_their_index_says(writer_db, landing):
     writer_db.execute(
         """CREATE SCHEMA elsewhere; CREATE EXTENSION citext SCHEMA elsewhere;
-           CREATE TABLE t (k elsewhere.citext, n numeric, a int, b int NOT NULL, PRIMARY KEY (k, n));
+           CREATE TABLE t (k elsewhere.citext, n numeric, a int, b int NOT NULL,
+                           PRIMARY KEY (k, n));
            INSERT INTO t VALUES ('Ab', 1, 0, 0)"""
     )
     path = write_csv(landing / "a.csv", "k,n,a", [("ab", "1.0", 1), ("AB", "1.00", 2)])

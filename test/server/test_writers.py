@@ -114,7 +114,8 @@ def test_partitions_with_other_layouts(writer_db, landing):
            ALTER TABLE {t} ATTACH PARTITION {t}_a FOR VALUES IN ('a');
            CREATE TABLE {t}_b PARTITION OF {t} DEFAULT PARTITION BY HASH (id);"""
         + "".join(
-            f"CREATE TABLE {{t}}_b{i} PARTITION OF {{t}}_b FOR VALUES WITH (MODULUS 40, REMAINDER {i});"
+            f"CREATE TABLE {{t}}_b{i} PARTITION OF {{t}}_b "
+            f"FOR VALUES WITH (MODULUS 40, REMAINDER {i});"
             for i in range(40)
         ),
     )
@@ -221,7 +222,8 @@ def test_a_subscriber_gets_the_rows_and_no_refused_one(landing):
         with server.connect("replica") as replica:
             replica.execute(table)
             replica.execute(
-                f"CREATE SUBSCRIPTION s CONNECTION 'host={server.folder} dbname=postgres user=postgres' "
+                "CREATE SUBSCRIPTION s "
+                f"CONNECTION 'host={server.folder} dbname=postgres user=postgres' "
                 "PUBLICATION p WITH (create_slot = false, copy_data = false)"
             )
             toasted = random.Random(3).randbytes(9000).hex()
