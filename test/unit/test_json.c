@@ -98,8 +98,8 @@ test_broken_lines(void)
 {
 	check_error("{`a`:1}\n{`a`:x}\r\n{`a`:3}", "1{a=1}2!<{`a`:x}>3{a=3}", "6: expected a value");
 	check_error("{`a`:\n{`a`:2}\n{`a`:3}\n", "1!<{`a`:>2{a=2}3{a=3}", "incomplete");
-	check("{`a`:[\n{`a`:[\n{`a`:3}\n{`a`:`x\n{`a`:5}",
-		  "1!<{`a`:[>2!<{`a`:[>3{a=3}4!<{`a`:`x>5{a=5}");
+	check("{`a`:[\n{}\n{`a`:[\n{`a`:[\n{`a`:3}\n{`a`:`x\n{`a`:5}",
+		  "1!<{`a`:[>2{}3!<{`a`:[>4!<{`a`:[>5{a=3}6!<{`a`:`x>7{a=5}");
 	check("{`a`:1},`b`:2}\n{`a`:3} x\n2024 was\n{`a`:01}\n{}",
 		  "1!<{`a`:1},`b`:2}>2!<{`a`:3} x>3!<2024 was>4!<{`a`:01}>5{}");
 	check("[INFO] started\nready\n{`a`:1}", "1!<[INFO] started>2!<ready>3{a=1}");
@@ -117,6 +117,7 @@ test_broken_blocks(void)
 				"7: expected a value, on line 2");
 	check("{\n`a`: x,\n`b`: [\n{\n`c`: 1\n}\n]\n}\n{}",
 		  "1!<{\n`a`: x,\n`b`: [\n{\n`c`: 1\n}\n]\n}>9{}");
+	check("{`d`:[\n{`a`:1},\n{`a`:2},\n{`a`:3}", "1!<{`d`:[\n{`a`:1},\n{`a`:2},\n{`a`:3}>");
 	check("{\n `a`: 1,\n{\n `a`: 2\n}", "1!<{\n `a`: 1,>3{a=2}");
 	check("[\n {\n  `a`: `x,\n  `b`: {}\n },\n {\n  `a`: 2\n }\n]",
 		  "2!<{\n  `a`: `x,\n  `b`: {}\n }>6{a=2}");

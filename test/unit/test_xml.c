@@ -64,6 +64,7 @@ test_guessing(void)
 	check_guess("<t><r id='1'/></t>", "1{_id=\"1\"}", NULL);
 	check_guess("<t><m><r/></m><r a='1'/><r a='2'/></t>", "1{_a=\"1\"}1{_a=\"2\"}", NULL);
 	check_guess("<r a='1'/><r a='2'/>", "1{_a=\"1\"}1{_a=\"2\"}", NULL);
+	check_guess("<r><r a='1'/><r a='2'/></r>", "1{_a=\"1\"}1{_a=\"2\"}", NULL);
 	check_guess("<t><a/><b/></t>", unknown, "<t>, <a>, <b>");
 	check_guess("<t><rows><r/><r/></rows></t>", unknown, "<t>, <rows>, <r>");
 	check_guess("<r id='1'/>", unknown, "rowTag");
@@ -82,6 +83,7 @@ test_broken_records(void)
 		  "1!<<r><a></r>>1!<<r>1>1{_VALUE=\"2\"}1!<<r>3>1{_VALUE=\"4\"}1!<<r>5>", "no end tag");
 	check("<t><r><r/></r><r>&<r/><r></r></r><r/></t>", "1{r=null}1!<<r>&<r/><r></r></r>>1{}", NULL);
 	check("<t><r>caf\xe9</r><r/></t>", "1!<<r>caf\xe9</r>>1{}", "\"encoding\"");
+	check("<t><r><t></t>&</r><r/></t>", "1!<<r><t></t>&</r>>1{}", NULL);
 	check("<t><r/></x>", "fault: invalid XML: mismatched tag", NULL);
 	check("a,b\n1,2\n", "fault: invalid XML: syntax error", NULL);
 }

@@ -8,7 +8,7 @@
 #include "format/avro/container.h"
 
 #include <endian.h>
-#include <zlib.h>
+#include <isa-l/crc.h>
 
 #include "base/limits.h"
 #include "format/typed_value.h"
@@ -203,7 +203,7 @@ decompress(Codec codec, Span block, Bytes *out, Fault *fault)
 		return false;
 	memcpy(&checksum, block.bytes + block.length, sizeof(checksum));
 	return be32toh(checksum) ==
-			   crc32_z(0, (const Bytef *) out->data + start, out->length - start) ||
+			   crc32_gzip_refl(0, (const uint8_t *) out->data + start, out->length - start) ||
 		   fault_set(fault, FAULT_CORRUPT, "Avro block is damaged: its checksum is wrong");
 }
 

@@ -84,11 +84,24 @@ is_open(const Skimmer *skimmer)
 static bool
 may_span_lines(const Skimmer *skimmer, const char *at)
 {
-	bool lone_bracket = json_is_nested(skimmer->start) &&
-						skimmer->start + 1 + strspn(skimmer->start + 1, " \t") == at;
+	const char *start = skimmer->start;
 
-	return !skimmer->layout->lines_only &&
-		   (skimmer->multi_line || lone_bracket || !skimmer->layout->seen_lines);
+	if (skimmer->layout->lines_only)
+		return false;
+	return skimmer->multi_line || !skimmer->layout->seen_lines ||
+		   (json_is_nested(start) && start + 1 + strspn(start + 1, " \t") == at);
+}
+
+/* As in {"data": [ with an element on each of the next lines, and not a line that was cut there. */
+static bool
+opens_list_of_lines(Skimmer *skimmer, const char *next)
+{
+	if (skimmer->last != '[')
+		return skimmer->last == ':' && *next == '[';
+
+	const char *line_end = look_at(skimmer, next + strcspn(next, "\r\n"));
+
+	return line_end > next && line_end[-1] != '}';
 }
 
 /* The first token of the next line, if that belongs to the record too. */
@@ -108,7 +121,7 @@ continue_on_next_line(Skimmer *skimmer, const char *at)
 	skimmer->indented = indent > skimmer->layout->indent;
 	if (skimmer->indented)
 		return is_open(skimmer) || skimmer->multi_line ? next : NULL;
-	if (starts_member(skimmer, next))
+	if (starts_member(skimmer, next) || opens_list_of_lines(skimmer, next))
 	{
 		skimmer->flat = true;
 		return next;
@@ -142,7 +155,8 @@ ends_within_line(Skimmer *skimmer, const char *at)
 	if (skimmer->indented)
 		return false;
 	if (!layout->in_array)
-		return *at == '{' && skimmer->last == '}' && !is_open(skimmer);
+		return *at == '{' && !is_open(skimmer) &&
+			   (skimmer->last == '}' || (skimmer->last == ',' && starts_like_record(skimmer, at)));
 	if (!is_open(skimmer))
 		return *at == ',' || *at == ']';
 	if (skimmer->brackets > 0)

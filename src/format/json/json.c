@@ -23,6 +23,10 @@
 /* An array that is still open after this much is the file's frame, and not a record. */
 #define MAX_FIRST_ARRAY_RECORD MEGABYTE
 
+/* Damage may make us read a file this many times over, and this much besides. */
+#define MAX_REREADS 16
+#define MAX_REREAD_EXCESS (256 * (int64_t) MEGABYTE)
+
 typedef enum Step
 {
 	STEP_DONE,
@@ -43,6 +47,7 @@ typedef struct JsonReader
 	int64_t line;		  /* at the window's start, from 1 */
 	int64_t line_offset;  /* where that line starts in the input */
 	int64_t failed_until; /* the furthest offset at which a record turned out to be broken */
+	int64_t reread;		  /* bytes that were examined past the end of a record */
 } JsonReader;
 
 static char *
@@ -249,6 +254,7 @@ take_broken_record(JsonReader *json, Fault *fault)
 	if (json->hold_back && !json->layout.in_array &&
 		(ending != ENDING_CLOSED || (error_at == text_end(json) && !json->layout.lines_only)))
 		return hold_back_rest(json);
+	json->reread += (error_at > extent.examined ? error_at : extent.examined) - extent.end;
 	if (offset_of(json, error_at) > json->failed_until)
 		json->failed_until = offset_of(json, error_at);
 	json->reader.position.ending = ending;
@@ -277,6 +283,7 @@ parse_within_extent(JsonReader *json, const JsonExtent *extent, Fault *fault)
 	const char *end = json_parse_record(&json->parser, unread(json), fault);
 
 	*stop = hidden;
+	json->reread += end != NULL ? extent->examined - end : 0;
 	json->parser.lexer.end = text_end(json);
 	return end;
 }
@@ -315,6 +322,13 @@ take_record(JsonReader *json, Fault *fault)
 	if (offset_of(json, unread(json)) < json->failed_until)
 	{
 		JsonExtent extent = json_find_extent(unread(json), text_end(json), &json->layout);
+
+		if (json->reread > MAX_REREADS * json->failed_until + MAX_REREAD_EXCESS)
+		{
+			fault_set(fault, FAULT_CORRUPT, "file is too damaged to tell its JSON records apart");
+			fault->line = json->line;
+			return STEP_FAULT;
+		}
 
 		if (needs_more(json, extent.examined))
 			return STEP_NEEDS_MORE;

@@ -151,7 +151,8 @@ fail_to_choose(Probe *probe, Fault *fault)
 }
 
 bool
-xml_guess_row_tag(XML_Parser parser, Window *window, Arena *arena, const char **tag, Fault *fault)
+xml_guess_row_tag(XML_Parser parser, Window *window, Arena *arena, const char **tag, int *depth,
+				  Fault *fault)
 {
 	Probe probe = {.parser = parser, .arena = arena};
 
@@ -162,7 +163,8 @@ xml_guess_row_tag(XML_Parser parser, Window *window, Arena *arena, const char **
 	bool is_wrapper =
 		!probe.child_has_data && probe.grandchildren.count == 1 && probe.grandchild_repeats;
 
-	*tag = root_repeats(&probe, window) ? probe.root.names[0] : probe.repeated_child;
+	*depth = root_repeats(&probe, window) ? 0 : 1;
+	*tag = *depth == 0 ? probe.root.names[0] : probe.repeated_child;
 	if (*tag == NULL && probe.children.count == 1 && !is_wrapper)
 		*tag = probe.children.names[0];
 	if (*tag != NULL || (probe.children.count == 0 && !probe.root_has_data) ||
@@ -216,7 +218,8 @@ xml_find_record_end(const char *start, const char *end, const XmlLayout *layout)
 			if (open_rows <= 0 && *at == '>')
 				return at + 1;
 		}
-		else if (closes && xml_name_is_at(name, layout->parent, layout->parent_length, false))
+		else if (closes && name >= layout->error_at &&
+				 xml_name_is_at(name, layout->parent, layout->parent_length, false))
 			return at;
 		else
 			at++;

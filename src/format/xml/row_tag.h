@@ -27,10 +27,11 @@ extern bool seen_tags_hint(const SeenTags *seen, Fault *fault);
 
 /*
  * Looks through the start of the file, without consuming it.  The tag is in the arena, or NULL if
- * the file is empty of records or too broken to tell.  The parser is new, and must then be reset.
+ * the file is empty of records or too broken to tell.  The depth is 0 for the root.  The parser is
+ * new, and must then be reset.
  */
 extern bool xml_guess_row_tag(XML_Parser parser, Window *window, Arena *arena, const char **tag,
-							  Fault *fault);
+							  int *depth, Fault *fault);
 
 /* Is the text at "at" this tag's name, as it would stand after "<" or "</"? */
 extern bool xml_name_is_at(const char *at, const char *name, size_t length, bool any_prefix);
@@ -42,6 +43,7 @@ typedef struct XmlLayout
 	bool rows_nest;		/* a row's tag inside a record does not start the next one */
 	const char *parent; /* the name of the element around the record */
 	size_t parent_length;
+	const char *error_at; /* all before this is well-formed */
 } XmlLayout;
 
 /* Where the broken record at "start" ends, judging by tags alone, or NULL if not before "end". */

@@ -32,8 +32,9 @@ typedef struct XmlReader
 	Fault *fault; /* for the handlers */
 
 	const char *row_tag;
-	bool guessed;	  /* ... so only the root's children, or the root itself, are records */
-	SeenTags skipped; /* tags outside records */
+	bool guessed;
+	int guessed_depth; /* the only one at which the tag then makes a record */
+	SeenTags skipped;  /* tags outside records */
 	bool has_children;
 	bool has_records;
 	bool nested_row;	  /* the open record has an element with the row tag */
@@ -146,7 +147,7 @@ on_start(void *arg, const char *name, const char **attributes)
 		if (xml->depth == 0)
 			bytes_append(&xml->replay, text_at(xml, consumed(xml)), offset - consumed(xml));
 		consume_to(xml, offset);
-		if (!is_row || (xml->guessed && xml->depth > 1))
+		if (!is_row || (xml->guessed && xml->depth != xml->guessed_depth))
 		{
 			enter_ancestor(xml, name);
 			return;
@@ -293,7 +294,12 @@ refill(XmlReader *xml)
 static XmlLayout
 current_layout(const XmlReader *xml)
 {
-	XmlLayout layout = {xml->row_tag, xml->options->ignore_namespace, xml->rows_nest, "", 0};
+	XmlLayout layout = {xml->row_tag,
+						xml->options->ignore_namespace,
+						xml->rows_nest,
+						"",
+						0,
+						text_at(xml, xml->error_offset)};
 
 	if (xml->depth > 0 && !xml->replay.failed)
 	{
@@ -429,8 +435,7 @@ feed(XmlReader *xml)
 {
 	/* Expat reads an unfinished token again with each step, so steps grow with it. */
 	int64_t pending = xml->fed - consumed(xml);
-	int64_t step =
-		pending > (int64_t) xml->step && xml->tree.depth == 0 ? pending : (int64_t) xml->step;
+	int64_t step = pending > (int64_t) xml->step ? pending : (int64_t) xml->step;
 	const char *text = text_at(xml, xml->fed);
 
 	if (step > available(xml) - xml->fed)
@@ -520,7 +525,7 @@ start_reading(XmlReader *xml, Input *input)
 	if (consumed(xml) == available(xml))
 		return finish(xml);
 	if (xml->guessed && !xml_guess_row_tag(xml->parser, &xml->window, &xml->reader.arena,
-										   &xml->row_tag, xml->fault))
+										   &xml->row_tag, &xml->guessed_depth, xml->fault))
 		return false;
 	return restart_parser(xml);
 }
