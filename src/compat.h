@@ -11,6 +11,7 @@
 
 #include "access/tableam.h"
 #include "executor/executor.h"
+#include "optimizer/pathnode.h"
 #include "utils/acl.h"
 #include "utils/snapmgr.h"
 
@@ -55,6 +56,21 @@ compat_update_row(Relation relation, ItemPointer tid, TupleTableSlot *slot)
 
 	simple_table_tuple_update(relation, tid, slot, SnapshotAny, &indexes);
 	return indexes;
+#endif
+}
+
+/* The plain path of a foreign table, with its rows and costs yet to be set. */
+static inline Path *
+compat_foreign_scan_path(PlannerInfo *root, RelOptInfo *rel)
+{
+	Relids outer = rel->lateral_relids;
+
+#if PG_VERSION_NUM >= 180000
+	return &create_foreignscan_path(root, rel, NULL, 0, 0, 0, 0, NIL, outer, NULL, NIL, NIL)->path;
+#elif PG_VERSION_NUM >= 170000
+	return &create_foreignscan_path(root, rel, NULL, 0, 0, 0, NIL, outer, NULL, NIL, NIL)->path;
+#else
+	return &create_foreignscan_path(root, rel, NULL, 0, 0, 0, NIL, outer, NULL, NIL)->path;
 #endif
 }
 

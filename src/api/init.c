@@ -9,6 +9,7 @@
 #include "utils/guc.h"
 
 #include "base/fault.h"
+#include "fdw/function.h"
 #include "store/store.h"
 #include "write/sink.h"
 
@@ -26,6 +27,7 @@ void
 _PG_init(void)
 {
 	interrupt_hook = asked_to_stop;
+	function_scan_install();
 	sink_define_settings();
 	local_store_init();
 	MarkGUCPrefixReserved("autoloader");

@@ -9,11 +9,6 @@
 #include "scan/scan_state.h"
 #include "schema/types.h"
 
-#define SPELLING_DATES (SPELLING_DAY_FIRST | SPELLING_MONTH_FIRST)
-#define SPELLING_NUMBERS (SPELLING_DECIMAL_POINT | SPELLING_DECIMAL_COMMA)
-
-static const Spelling spelling_pairs[] = {SPELLING_DATES, SPELLING_NUMBERS};
-
 Converter *
 scan_converter(FileScan *scan, int index)
 {
@@ -99,31 +94,11 @@ remember_spelling(FileScan *scan)
 
 	for (int i = 0; i < schema->count; i++)
 	{
-		for (size_t j = 0; j < lengthof(spelling_pairs); j++)
-		{
-			Spelling shown = scan->columns[i].spelling.shown & spelling_pairs[j];
+		Spelling shown = scan->columns[i].spelling.shown;
 
-			if (shown != 0 && shown != spelling_pairs[j] &&
-				(schema->columns[i].spelling & spelling_pairs[j]) == 0)
-			{
-				schema->columns[i].spelling |= shown;
-				schema->learned = true;
-			}
-		}
+		schema->learned |= (shown & ~schema->columns[i].spelling) != 0;
+		schema->columns[i].spelling |= shown;
 	}
-}
-
-static bool
-is_misread(const SpellingState *spelling)
-{
-	for (size_t i = 0; !spelling->surveyed && i < lengthof(spelling_pairs); i++)
-	{
-		Spelling assumed = spelling->assumed & spelling_pairs[i];
-
-		if (assumed != 0 && (assumed | (spelling->shown & spelling_pairs[i])) == spelling_pairs[i])
-			return true;
-	}
-	return false;
 }
 
 static void
@@ -150,7 +125,7 @@ convert_column(FileScan *scan, int index, RowsColumn *out)
 
 	/* A read cannot take rows back, so it must not give out any that rest on an assumption. */
 	if (state->misfits == CONVERT_NEEDS_SURVEY ||
-		(scan->spec.is_read && !spelling->surveyed && spelling->assumed != 0))
+		(scan->spec.is_read && !spelling->surveyed && (spelling->assumed & ~spelling->shown) != 0))
 	{
 		if (!survey_spelling(scan))
 			return false;
@@ -158,7 +133,10 @@ convert_column(FileScan *scan, int index, RowsColumn *out)
 	}
 	if (is_constant)
 		repeat_first_row(out, scan->rows.count);
-	return !is_misread(spelling);
+	if (!spelling_misread(spelling) || !scan->spec.is_read)
+return !spelling_misread(spelling);
+fault_set(&scan->fault, FAULT_OPTION, "column \"%s\" spells its dates or numbers in two ways", binding->fields[binding->columns[index].field].label);
+return fault_hint(&scan->fault, "Say which is meant, with the option \"dateFormat\", \"timestampFormat\" or \"decimalSeparator\".");
 }
 
 static void

@@ -301,8 +301,8 @@ read_files(Sampler *sampler, const FileInfo *files, int count)
 		}
 	}
 	feed_close(sampler->feed);
-	if (sampler->sample.files_read == 0 && first_url != NULL)
-		fault_raise(&first_fault, first_url);
+	if (sampler->sample.files_read == 0 && first_url != NULL && !sampler->options->ignore_corrupt_files)
+fault_raise(&first_fault, first_url);
 }
 
 Sample *

@@ -25,7 +25,7 @@ typedef struct Sample
 	int files_read;
 } Sample;
 
-/* Raises the first file's error if none can be read. */
+/* Raises the first file's error if none can be read, unless ignoreCorruptFiles is set. */
 extern Sample *sample_files(const Source *source, const Options *options, const Schema *known,
 							const Schema *hints, const FileInfo *files, int count, bool widen);
 

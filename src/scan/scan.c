@@ -5,6 +5,7 @@
 #include "postgres.h"
 
 #include "catalog/pg_type.h"
+#include "utils/float.h"
 #include "utils/memutils.h"
 
 #include "scan/loader_columns.h"
@@ -48,12 +49,17 @@ bounds_may_match(void *arg, int index, const Cell *min, const Cell *max)
 {
 	FileScan *scan = arg;
 	const Column *column = &scan->spec.schema->columns[index];
-	Datum values[2];
-	uint8 states[2];
+	Cell bounds[2] = {*min, *max};
+Datum values[2];
+ uint8 states[2];
+
+/* Files leave NaN out of their bounds, and PostgreSQL sorts it last. */
+if (max->kind == CELL_FLOAT4 || max->kind == CELL_FLOAT8)
+bounds[1].real = get_float8_nan();
 
 	if (column->unneeded || !keeps_order(min->kind, column->type) ||
 		!keeps_order(max->kind, column->type) ||
-		converter_run(scan_converter(scan, index), (Cell[]){*min, *max}, 2,
+		converter_run(scan_converter(scan, index), bounds, 2,
 					  &(SpellingState){.surveyed = true}, &scan->feed->scratch->arena,
 					  &(RowsColumn){values, states}) != 0 ||
 		states[0] != VALUE_PRESENT || states[1] != VALUE_PRESENT)
@@ -301,6 +307,12 @@ scan_next(FileScan *scan, Rows **rows)
 
 	MemoryContextSwitchTo(caller);
 	return status;
+}
+
+MemoryContext
+scan_batch_context(const FileScan *scan)
+{
+	return scan->feed->scratch->context;
 }
 
 const ScanResult *

@@ -106,6 +106,9 @@ extern void scan_describe_row(FileScan *scan, int row, BadRecord *record);
 /* The line of a row of the last batch.  Safe in an error context callback. */
 extern int64 scan_row_line(const FileScan *scan, int row);
 
+/* For what should last just as long as the last batch. */
+extern MemoryContext scan_batch_context(const FileScan *scan);
+
 extern const ScanResult *scan_result(const FileScan *scan);
 extern void scan_end(FileScan *scan);
 

@@ -86,19 +86,24 @@ schema_from_tupdesc(TupleDesc desc, const Options *options)
 	return schema;
 }
 
+void
+schema_append_rescued(Schema *schema, const Options *options)
+{
+	Column column = *schema_loader_column(COLUMN_RESCUED);
+
+	if (options->rescued_column != NULL)
+		column.name = options->rescued_column;
+	schema_append(schema, &column);
+}
+
 Schema *
 schema_for_query(const Options *options)
 {
 	Schema *schema = schema_create();
 
-	for (ColumnRole role = COLUMN_LOAD_ID; role <= COLUMN_RESCUED; role++)
-	{
-		Column column = *schema_loader_column(role);
-
-		if (role == COLUMN_RESCUED && options->rescued_column != NULL)
-			column.name = options->rescued_column;
-		schema_append(schema, &column);
-	}
+	for (ColumnRole role = COLUMN_LOAD_ID; role < COLUMN_RESCUED; role++)
+		schema_append(schema, schema_loader_column(role));
+	schema_append_rescued(schema, options);
 	return schema;
 }
 
@@ -116,7 +121,7 @@ schema_tupdesc(const Schema *schema)
 						   dropped ? INT4OID : column->type, dropped ? -1 : column->typmod, 0);
 		TupleDescAttr(desc, i)->attisdropped = dropped;
 	}
-	return CreateTupleDescCopy(desc);
+	return desc;
 }
 
 int

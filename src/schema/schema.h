@@ -63,6 +63,11 @@ extern void schema_append(Schema *schema, const Column *column);
 /* The usual name and type of one of the loader's columns. */
 extern const Column *schema_loader_column(ColumnRole role);
 
+/* Appends the column for rescued data, under the name that the options give it. */
+extern void schema_append_rescued(Schema *schema, const Options *options);
+
+/* As SQL spells it under any search_path. */
+extern char *column_type_name(const Column *column);
 extern bool column_has_field(const Column *column, const char *field);
 
 /* A column an attribute, in the same order. */

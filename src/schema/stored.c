@@ -24,8 +24,8 @@ typedef struct StoredColumn
 	int number;
 } StoredColumn;
 
-static char *
-type_name(const Column *column)
+char *
+column_type_name(const Column *column)
 {
 	return format_type_extended(column->type, column->typmod,
 								FORMAT_TYPE_TYPEMOD_GIVEN | FORMAT_TYPE_FORCE_QUALIFY);
@@ -70,7 +70,7 @@ push_column(JsonbParseState **state, const Column *column, Oid relid)
 
 	pushJsonbValue(state, WJB_BEGIN_OBJECT, NULL);
 	push_member(state, "name", string_value(column->name));
-	push_member(state, "type", string_value(type_name(column)));
+	push_member(state, "type", string_value(column_type_name(column)));
 	push_member(state, "inferred", bool_value(column->inferred));
 	push_member(state, "numbered", bool_value(column->numbered));
 	push_member(state, "spelling", number_value(column->spelling));
@@ -158,7 +158,7 @@ recall_column(Schema *schema, int index, const StoredColumn *stored, Oid relid)
 {
 	Column *column = &schema->columns[index];
 	bool same_name = strcmp(column->name, stored->column.name) == 0;
-	bool same_type = strcmp(type_name(column), stored->type_name) == 0;
+	bool same_type = strcmp(column_type_name(column), stored->type_name) == 0;
 
 	column->fields = stored->column.fields;
 	column->spelling = stored->column.spelling;

@@ -1,0 +1,23 @@
+/*
+ * parallel.h
+ *	  One read shared among processes, a file each at a time.
+ */
+#ifndef FDW_PARALLEL_H
+#define FDW_PARALLEL_H
+
+#include "fdw/read.h"
+
+/* In the leader: lists all files, and gives the size of the shared memory that they need. */
+extern Size parallel_estimate(FileRead *read);
+extern void parallel_initialize(FileRead *read, void *memory);
+extern void parallel_reinitialize(FileRead *read, void *memory);
+
+extern void parallel_attach(FileRead *read, void *memory);
+
+/* Before the memory goes.  The leader takes over what the workers have counted. */
+extern void parallel_detach(FileRead *read);
+
+/* Makes sure that "next_file" is this process's if any is left, and returns "claim_end". */
+extern int parallel_claim_files(FileRead *read);
+
+#endif
