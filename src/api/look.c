@@ -33,7 +33,8 @@ PG_FUNCTION_INFO_V1(autoloader_list_files);
 Datum
 autoloader_list_files(PG_FUNCTION_ARGS)
 {
-	Options *options = options_parse(NULL, PG_ARGISNULL(1) ? NULL : PG_GETARG_JSONB_P(1), SCOPE_READ);
+	Options *options =
+		options_parse(NULL, PG_ARGISNULL(1) ? NULL : PG_GETARG_JSONB_P(1), SCOPE_READ);
 	Source *source = location_resolve(argument_required(fcinfo, 0, "path"));
 	Listing *listing = listing_create(source, options, NULL, NULL);
 
@@ -58,7 +59,8 @@ text_array(List *strings)
 	ListCell *cell;
 
 	foreach (cell, strings)
-		accumArrayResult(array, CStringGetTextDatum(lfirst(cell)), false, TEXTOID, CurrentMemoryContext);
+		accumArrayResult(array, CStringGetTextDatum(lfirst(cell)), false, TEXTOID,
+						 CurrentMemoryContext);
 	return makeArrayResult(array, CurrentMemoryContext);
 }
 
@@ -68,7 +70,8 @@ Datum
 autoloader_infer_schema(PG_FUNCTION_ARGS)
 {
 	Options *options = argument_options(fcinfo, 1, SCOPE_READ);
-	Schema *schema = read_infer_schema(location_resolve(argument_required(fcinfo, 0, "path")), options);
+	Schema *schema =
+		read_infer_schema(location_resolve(argument_required(fcinfo, 0, "path")), options);
 
 	InitMaterializedSRF(fcinfo, 0);
 	for (int i = 0; i < schema->count; i++)
@@ -102,7 +105,8 @@ begin_preview(FunctionCallInfo fcinfo)
 	if (schema_find_role(schema, COLUMN_RESCUED) < 0)
 		schema_append_rescued(schema, options);
 	call->tuple_desc = BlessTupleDesc(schema_tupdesc(schema));
-	call->user_fctx = read_begin(&(ReadSpec){.source = source, .options = options, .schema = schema});
+	call->user_fctx =
+		read_begin(&(ReadSpec){.source = source, .options = options, .schema = schema});
 	MemoryContextSwitchTo(caller);
 }
 
@@ -116,7 +120,8 @@ row_as_jsonb(HeapTuple row, TupleDesc desc, const Schema *schema)
 
 	if (!heap_attisnull(row, rescued + 1, desc))
 		return jsonb;
-	return DirectFunctionCall2(jsonb_delete, jsonb, CStringGetTextDatum(schema->columns[rescued].name));
+	return DirectFunctionCall2(jsonb_delete, jsonb,
+							   CStringGetTextDatum(schema->columns[rescued].name));
 }
 
 PG_FUNCTION_INFO_V1(autoloader_preview);
@@ -128,8 +133,9 @@ autoloader_preview(PG_FUNCTION_ARGS)
 		begin_preview(fcinfo);
 
 	FuncCallContext *call = SRF_PERCALL_SETUP();
-	FileRead *read = call->user_fctx;
-	HeapTuple row = call->call_cntr < call->max_calls ? read_next_tuple(read, call->tuple_desc) : NULL;
+	Read *read = call->user_fctx;
+	HeapTuple row =
+		call->call_cntr < call->max_calls ? read_next_tuple(read, call->tuple_desc) : NULL;
 
 	if (row == NULL)
 		SRF_RETURN_DONE(call);

@@ -33,7 +33,7 @@ acquire_sample(Relation relation, int elevel, HeapTuple *rows, int capacity, dou
 		AllocSetContextCreate(CurrentMemoryContext, "autoloader analyze", ALLOCSET_DEFAULT_SIZES);
 	MemoryContext caller = MemoryContextSwitchTo(context);
 	ReadSpec spec = table_read_spec(relation, relation->rd_rel->relowner);
-	FileRead *read = read_begin(&spec);
+	Read *read = read_begin(&spec);
 	Datum *values = palloc(desc->natts * sizeof(Datum));
 	bool *isnull = palloc(desc->natts * sizeof(bool));
 	ReservoirStateData reservoir;
@@ -53,9 +53,9 @@ acquire_sample(Relation relation, int elevel, HeapTuple *rows, int capacity, dou
 
 	int count = (int) Min(*total, capacity);
 
-	ereport(elevel, errmsg("\"%s\": %lld files contain %.0f rows; %d rows in sample",
-						   RelationGetRelationName(relation), (long long) read->files_read, *total,
-						   count));
+	ereport(elevel,
+			errmsg("\"%s\": %lld files contain %.0f rows; %d rows in sample",
+				   RelationGetRelationName(relation), (long long) read->files_read, *total, count));
 	MemoryContextDelete(context);
 	return count;
 }

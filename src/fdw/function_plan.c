@@ -2,8 +2,8 @@
  * function_plan.c
  *	  Puts a custom scan in the place of a function scan of read_files.
  *
- * The planner calls the functions' support function before it makes paths.  That loads this library,
- * so the hook is in time even for a session's first query.
+ * The planner calls the functions' support function before it makes paths.  That loads this
+ *library, so the hook is in time even for a session's first query.
  */
 #include "postgres.h"
 
@@ -15,6 +15,7 @@
 #include "optimizer/paths.h"
 #include "optimizer/planmain.h"
 #include "optimizer/restrictinfo.h"
+#include "parser/parsetree.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
@@ -56,7 +57,8 @@ columns_of(const RangeTblFunction *function)
 	if (function->funccolnames != NIL)
 		return BuildDescFromLists(function->funccolnames, function->funccoltypes,
 								  function->funccoltypmods, function->funccolcollations);
-	return get_expr_result_type(function->funcexpr, NULL, &desc) == TYPEFUNC_COMPOSITE ? desc : NULL;
+	return get_expr_result_type(function->funcexpr, NULL, &desc) == TYPEFUNC_COMPOSITE ? desc
+																					   : NULL;
 }
 
 static List *
@@ -82,8 +84,8 @@ scan_targets(RelOptInfo *rel, TupleDesc desc, Oid whole_row_type)
 		targets = add_target(targets, expression, NameStr(column->attname));
 	}
 	if (OidIsValid(whole_row_type))
-		targets =
-			add_target(targets, makeVar((int) rel->relid, 0, whole_row_type, -1, InvalidOid, 0), "row");
+		targets = add_target(
+			targets, makeVar((int) rel->relid, 0, whole_row_type, -1, InvalidOid, 0), "row");
 	return targets;
 }
 
@@ -96,15 +98,16 @@ make_plan(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *targets, L
 	TupleDesc desc = columns_of(function);
 	CustomScan *plan = makeNode(CustomScan);
 	bool whole_row;
-	List *needed = plan_needed_columns(rel, restrictions, read_schema(desc, &(Options){0}), &whole_row);
+	List *needed =
+		plan_needed_columns(rel, restrictions, read_schema(desc, &(Options){0}), &whole_row);
 
 	plan->scan.plan.targetlist = targets;
 	plan->scan.plan.qual = extract_actual_clauses(restrictions, false);
 	plan->methods = &function_scan_methods;
 	plan->flags = path->flags;
-	plan->custom_scan_tlist = scan_targets(rel, desc, whole_row ? call->funcresulttype : InvalidOid);
-	plan->custom_exprs =
-		list_concat(arguments_of(function), plan_conditions(rel));
+	plan->custom_scan_tlist =
+		scan_targets(rel, desc, whole_row ? call->funcresulttype : InvalidOid);
+	plan->custom_exprs = list_concat(arguments_of(function), plan_conditions(rel));
 	plan->custom_private =
 		list_make3(needed, list_make1_oid(call->funcresulttype), makeBoolean(whole_row));
 
@@ -187,7 +190,8 @@ can_replace(PlannerInfo *root, RelOptInfo *rel, const RangeTblEntry *entry)
 	FuncExpr *call = (FuncExpr *) function_of(root, rel)->funcexpr;
 
 	return IsA(call, FuncExpr) && is_read_function(call->funcid) &&
-		   DatumGetBool(DirectFunctionCall2(has_function_privilege_id, ObjectIdGetDatum(call->funcid),
+		   DatumGetBool(DirectFunctionCall2(has_function_privilege_id,
+											ObjectIdGetDatum(call->funcid),
 											CStringGetTextDatum("EXECUTE")));
 }
 
@@ -203,7 +207,7 @@ replace_paths(PlannerInfo *root, RelOptInfo *rel, Index index, RangeTblEntry *en
 		rel->tuples = estimate.rows;
 		rel->rows = clamp_row_est(
 			rel->tuples * clauselist_selectivity(root, rel->baserestrictinfo, 0, JOIN_INNER, NULL));
-		rel->consider_parallel &= plan_is_parallel_safe(read_schema(desc, &(Options){0}));
+		rel->consider_parallel &= plan_is_parallel_safe(desc);
 		rel->pathlist = rel->ppilist = NIL;
 
 		int workers = plan_workers(rel, &estimate);

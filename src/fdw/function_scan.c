@@ -2,8 +2,8 @@
  * function_scan.c
  *	  Runs the custom scan that stands for a call of read_files.
  *
- * The arguments may refer to other parts of the plan, so the read begins at the first row, and again
- * after they have changed.
+ * The arguments may refer to other parts of the plan, so the read begins at the first row, and
+ *again after they have changed.
  */
 #include "postgres.h"
 
@@ -20,6 +20,7 @@
 
 #include "fdw/function.h"
 #include "fdw/parallel.h"
+#include "fdw/plan.h"
 #include "location/location.h"
 
 typedef struct FunctionRead
@@ -31,7 +32,7 @@ typedef struct FunctionRead
 	bool whole_row;
 	ExprContext *evaluation;
 	MemoryContext context; /* of the read */
-	FileRead *read;		   /* NULL until it has begun */
+	Read *read;			   /* NULL until it has begun */
 } FunctionRead;
 
 ReadSpec
@@ -62,7 +63,7 @@ function_notice_options(const Options *options)
 							   options->schema != NULL ? "schema" : "schemaHints"));
 }
 
-static FileRead *
+static Read *
 begun_read(CustomScanState *node)
 {
 	FunctionRead *self = (FunctionRead *) node;
@@ -104,8 +105,9 @@ row_description(const CustomScan *plan, bool whole_row)
 static bool
 has_parameter(Node *node, void *unused)
 {
-	return node != NULL && ((IsA(node, Param) && ((Param *) node)->paramkind != PARAM_EXTERN) ||
-							IsA(node, SubPlan) || expression_tree_walker(node, has_parameter, NULL));
+	return node != NULL &&
+		   ((IsA(node, Param) && ((Param *) node)->paramkind != PARAM_EXTERN) ||
+			IsA(node, SubPlan) || expression_tree_walker(node, has_parameter, NULL));
 }
 
 static void
@@ -120,6 +122,7 @@ begin_scan(CustomScanState *node, EState *estate, int flags)
 	self->has_fixed_arguments = !has_parameter((Node *) arguments, NULL);
 	self->whole_row = boolVal(list_nth(plan->custom_private, PRIVATE_WHOLE_ROW));
 	self->desc = row_description(plan, self->whole_row);
+	plan_check_parallel_mode(estate->es_plannedstmt, self->desc);
 	self->evaluation = CreateExprContext(estate);
 	self->context =
 		AllocSetContextCreate(CurrentMemoryContext, "autoloader read", ALLOCSET_DEFAULT_SIZES);
@@ -142,7 +145,7 @@ static TupleTableSlot *
 next_row(CustomScanState *node)
 {
 	FunctionRead *self = (FunctionRead *) node;
-	FileRead *read = likely(self->read != NULL) ? self->read : begun_read(node);
+	Read *read = likely(self->read != NULL) ? self->read : begun_read(node);
 	PlanState *state = &node->ss.ps;
 	ExprContext *context = state->ps_ExprContext;
 	TupleTableSlot *slot = context->ecxt_scantuple = node->ss.ss_ScanTupleSlot;
@@ -192,8 +195,8 @@ explain_scan(CustomScanState *node, List *ancestors, ExplainState *explain)
 	FunctionRead *self = (FunctionRead *) node;
 	Node *expressions = (Node *) ((CustomScan *) node->ss.ps.plan)->custom_exprs;
 
-	if (self->read != NULL ||
-		(!explain->analyze && self->has_fixed_arguments && !contain_volatile_functions(expressions)))
+	if (self->read != NULL || (!explain->analyze && self->has_fixed_arguments &&
+							   !contain_volatile_functions(expressions)))
 		read_explain(begun_read(node), explain);
 }
 

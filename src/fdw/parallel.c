@@ -28,7 +28,7 @@ typedef struct SharedRead
 } SharedRead;
 
 Size
-parallel_estimate(FileRead *read)
+parallel_estimate(Read *read)
 {
 	const Listing *listing = read->listing;
 	Size size = sizeof(SharedRead);
@@ -41,7 +41,7 @@ parallel_estimate(FileRead *read)
 }
 
 void
-parallel_initialize(FileRead *read, void *memory)
+parallel_initialize(Read *read, void *memory)
 {
 	const Listing *listing = read->listing;
 	SharedRead *shared = read->shared = memory;
@@ -61,14 +61,14 @@ parallel_initialize(FileRead *read, void *memory)
 }
 
 void
-parallel_reinitialize(FileRead *read, void *memory)
+parallel_reinitialize(Read *read, void *memory)
 {
 	read->shared = memory;
 	pg_atomic_write_u32(&read->shared->next_file, 0);
 }
 
 void
-parallel_attach(FileRead *read, void *memory)
+parallel_attach(Read *read, void *memory)
 {
 	SharedRead *shared = read->shared = memory;
 	const char *strings = (char *) &shared->files[shared->count];
@@ -94,7 +94,7 @@ hand_over(pg_atomic_uint64 *shared, int64 *own)
 }
 
 void
-parallel_detach(FileRead *read)
+parallel_detach(Read *read)
 {
 	if (read == NULL || read->shared == NULL)
 		return;
@@ -115,7 +115,7 @@ end_of_run(const Listing *listing, int start)
 }
 
 int
-parallel_claim_files(FileRead *read)
+parallel_claim_files(Read *read)
 {
 	if (read->next_file < read->claim_end)
 		return read->claim_end;

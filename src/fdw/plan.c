@@ -64,7 +64,7 @@ static double
 bytes_per_row(const Schema *schema, const char *url)
 {
 	static const char *const naming[] = {"json", ".xml", NULL};
-	static const char *const packed[] = {".gz",	 ".zst", ".bz2",  ".xz", ".lz4",
+	static const char *const packed[] = {".gz",	  ".zst", ".bz2",  ".xz", ".lz4",
 										 ".parq", ".orc", ".avro", NULL};
 	bool has_names = name_has_any(url, naming);
 	double width = 1;
@@ -102,7 +102,8 @@ plan_estimate(const Source *source, const Options *options, const Schema *schema
 		estimate = (ReadEstimate){.files = listing->count * factor, .is_complete = factor == 1};
 		for (int i = 0; i < listing->count; i++)
 			estimate.bytes += (double) listing->files[i].size * factor;
-		estimate.rows = clamp_row_est(estimate.bytes / bytes_per_row(schema, listing->files[0].url));
+		estimate.rows =
+			clamp_row_est(estimate.bytes / bytes_per_row(schema, listing->files[0].url));
 	}
 	MemoryContextSwitchTo(caller);
 	MemoryContextDelete(context);
@@ -147,8 +148,8 @@ plan_conditions(RelOptInfo *rel)
 	ListCell *cell;
 
 	foreach (cell, rel->baserestrictinfo)
-{
-RestrictInfo *restriction = lfirst_node(RestrictInfo, cell);
+	{
+		RestrictInfo *restriction = lfirst_node(RestrictInfo, cell);
 		Node *clause = (Node *) restriction->clause;
 		Bitmapset *used = NULL;
 
@@ -162,15 +163,24 @@ RestrictInfo *restriction = lfirst_node(RestrictInfo, cell);
 }
 
 bool
-plan_is_parallel_safe(const Schema *schema)
+plan_is_parallel_safe(TupleDesc desc)
 {
-	for (int i = 0; i < schema->count; i++)
+	for (int i = 0; i < desc->natts; i++)
 	{
-		if (schema->columns[i].role != COLUMN_DROPPED &&
-			!converter_is_parallel_safe(schema->columns[i].type))
+		Form_pg_attribute column = TupleDescAttr(desc, i);
+
+		if (!column->attisdropped && !converter_is_parallel_safe(column->atttypid))
 			return false;
 	}
 	return true;
+}
+
+/* The planner takes this from functions' labels alone, and so cannot be told by a scan. */
+void
+plan_check_parallel_mode(PlannedStmt *statement, TupleDesc desc)
+{
+	if (statement->parallelModeNeeded && !plan_is_parallel_safe(desc))
+		statement->parallelModeNeeded = false;
 }
 
 int
@@ -198,6 +208,6 @@ plan_cost(Path *path, const ReadEstimate *estimate)
 	path->rows =
 		clamp_row_est((path->param_info ? path->param_info->ppi_rows : rel->rows) / processes);
 	path->startup_cost = rel->baserestrictcost.startup + rel->reltarget->cost.startup;
-	path->total_cost = path->startup_cost + reading / processes +
-					   path->rows * rel->reltarget->cost.per_tuple;
+	path->total_cost =
+		path->startup_cost + reading / processes + path->rows * rel->reltarget->cost.per_tuple;
 }

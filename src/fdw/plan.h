@@ -6,6 +6,7 @@
 #define FDW_PLAN_H
 
 #include "nodes/pathnodes.h"
+#include "nodes/plannodes.h"
 
 #include "schema/schema.h"
 #include "store/source.h"
@@ -25,13 +26,17 @@ extern ReadEstimate plan_estimate(const Source *source, const Options *options,
 extern double plan_pages(const ReadEstimate *estimate);
 
 /* The indexes of the columns that the rest of the query, or these RestrictInfos, use. */
-extern List *plan_needed_columns(RelOptInfo *rel, List *restrictions, const Schema *schema, bool *whole_row);
+extern List *plan_needed_columns(RelOptInfo *rel, List *restrictions, const Schema *schema,
+								 bool *whole_row);
 
 /* The relation's conditions that may be tried early, and on values of no row. */
 extern List *plan_conditions(RelOptInfo *rel);
 
-/* Can the columns be converted in a parallel worker? */
-extern bool plan_is_parallel_safe(const Schema *schema);
+/* Can these columns be converted in parallel mode, which allows no subtransaction? */
+extern bool plan_is_parallel_safe(TupleDesc desc);
+
+/* If they cannot, keeps the rest of the plan from entering that mode too. */
+extern void plan_check_parallel_mode(PlannedStmt *statement, TupleDesc desc);
 
 /* How many workers could share the read; maybe none. */
 extern int plan_workers(RelOptInfo *rel, const ReadEstimate *estimate);

@@ -39,7 +39,8 @@ read_infer_schema(const Source *source, const Options *options)
 
 	if (options->schema == NULL)
 		listing_reach(listing, options->sample_files);
-	schema_apply(schema, scan_infer(source, options, schema, listing->files, listing->count, false));
+	schema_apply(schema,
+				 scan_infer(source, options, schema, listing->files, listing->count, false));
 	return schema;
 }
 
@@ -87,7 +88,7 @@ evolution_of(const ReadSpec *spec)
 static bool
 group_may_match(void *arg, int column, Datum min, Datum max)
 {
-	FileRead *read = arg;
+	Read *read = arg;
 
 	return comparisons_may_hold(read->comparisons, read->spec.evaluation, column, min, max);
 }
@@ -99,7 +100,7 @@ name_may_match(void *pruner, const char *url, const FileInfo *file)
 }
 
 static void
-choose_columns(FileRead *read)
+choose_columns(Read *read)
 {
 	const ReadSpec *spec = &read->spec;
 
@@ -109,16 +110,17 @@ choose_columns(FileRead *read)
 	{
 		int index = read->columns[i].index = spec->projects ? list_nth_int(spec->needed, i) : i;
 
-		read->columns[i].is_domain = get_typtype(spec->schema->columns[index].type) == TYPTYPE_DOMAIN;
+		read->columns[i].is_domain =
+			get_typtype(spec->schema->columns[index].type) == TYPTYPE_DOMAIN;
 	}
 	if (spec->projects)
 		mark_unneeded(spec);
 }
 
-FileRead *
+Read *
 read_begin(const ReadSpec *spec)
 {
-	FileRead *read = palloc0(sizeof(FileRead));
+	Read *read = palloc0(sizeof(Read));
 
 	read->spec = *spec;
 	read->context = CurrentMemoryContext;
@@ -146,7 +148,7 @@ read_begin(const ReadSpec *spec)
 
 /* The next files that are this process's to read, as far as that is known; NULL at the end. */
 static const FileInfo *
-take_files(FileRead *read, int *count)
+take_files(Read *read, int *count)
 {
 	Listing *listing = read->listing;
 	int end;
@@ -163,7 +165,7 @@ take_files(FileRead *read, int *count)
 }
 
 static bool
-open_next_file(FileRead *read)
+open_next_file(Read *read)
 {
 	Store *store = read->spec.source->store;
 	bool tests_again = read->pruner != NULL && pruner_has_parameters(read->pruner);
@@ -185,15 +187,16 @@ open_next_file(FileRead *read)
 static void
 name_row(void *arg)
 {
-	const FileRead *read = arg;
+	const Read *read = arg;
 
-	errcontext("reading \"%s\", line %lld", printable(read->listing->files[read->next_file - 1].url),
+	errcontext("reading \"%s\", line %lld",
+			   printable(read->listing->files[read->next_file - 1].url),
 			   (long long) scan_row_line(read->scan, read->row));
 }
 
 /* Converters check a domain's values, but not its nulls. */
 static void
-check_domain_nulls(FileRead *read, const ReadColumn *column)
+check_domain_nulls(Read *read, const ReadColumn *column)
 {
 	ErrorContextCallback context = {error_context_stack, name_row, read};
 	MemoryContext caller = MemoryContextSwitchTo(scan_batch_context(read->scan));
@@ -209,7 +212,7 @@ check_domain_nulls(FileRead *read, const ReadColumn *column)
 }
 
 static void
-take_rows(FileRead *read, const Rows *rows)
+take_rows(Read *read, const Rows *rows)
 {
 	static const Datum no_values[BATCH_ROWS];
 	static const uint8 all_null[BATCH_ROWS] = {[0 ... BATCH_ROWS - 1] = VALUE_NULL};
@@ -229,7 +232,7 @@ take_rows(FileRead *read, const Rows *rows)
 }
 
 bool
-read_next_batch(FileRead *read)
+read_next_batch(Read *read)
 {
 	MemoryContext caller = MemoryContextSwitchTo(read->context);
 
@@ -248,11 +251,12 @@ read_next_batch(FileRead *read)
 }
 
 HeapTuple
-read_next_tuple(FileRead *read, TupleDesc desc)
+read_next_tuple(Read *read, TupleDesc desc)
 {
 	Datum *values = palloc(desc->natts * sizeof(Datum));
 	bool *isnull = palloc(desc->natts * sizeof(bool));
-	HeapTuple tuple = read_next(read, values, isnull) ? heap_form_tuple(desc, values, isnull) : NULL;
+	HeapTuple tuple =
+		read_next(read, values, isnull) ? heap_form_tuple(desc, values, isnull) : NULL;
 
 	pfree(values);
 	pfree(isnull);
@@ -260,14 +264,14 @@ read_next_tuple(FileRead *read, TupleDesc desc)
 }
 
 void
-read_rewind(FileRead *read)
+read_rewind(Read *read)
 {
 	read->next_file = read->claim_end = read->row = read->row_count = 0;
 	read->in_file = false;
 }
 
 void
-read_explain(FileRead *read, ExplainState *explain)
+read_explain(Read *read, ExplainState *explain)
 {
 	const Listing *listing = read->listing;
 
@@ -279,7 +283,8 @@ read_explain(FileRead *read, ExplainState *explain)
 		listing_reach(read->listing, PG_INT32_MAX);
 		ExplainPropertyInteger("Files to Read", NULL, listing->count, explain);
 	}
-	ExplainPropertyInteger("Files Pruned", NULL, listing->files_pruned + read->files_pruned, explain);
+	ExplainPropertyInteger("Files Pruned", NULL, listing->files_pruned + read->files_pruned,
+						   explain);
 	ExplainPropertyInteger("Folders Pruned", NULL, listing->folders_pruned, explain);
 	if (read->groups_pruned > 0 || (explain->analyze && explain->format != EXPLAIN_FORMAT_TEXT))
 		ExplainPropertyInteger("Row Groups Pruned", NULL, read->groups_pruned, explain);

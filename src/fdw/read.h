@@ -32,7 +32,7 @@ typedef struct ReadColumn
 	const uint8 *states;
 } ReadColumn;
 
-typedef struct FileRead
+typedef struct Read
 {
 	ReadSpec spec;
 	MemoryContext context;
@@ -41,7 +41,7 @@ typedef struct FileRead
 	Listing *listing;
 	FileScan *scan;
 	struct SharedRead *shared; /* in a parallel scan */
-	int claim_end; /* ... where the files that this process has taken end */
+	int claim_end;			   /* ... where the files that this process has taken end */
 
 	int next_file;
 	bool in_file;
@@ -53,15 +53,15 @@ typedef struct FileRead
 	int64 files_read;
 	int64 files_pruned; /* by parameters; the listing counts the others */
 	int64 groups_pruned;
-} FileRead;
+} Read;
 
 /* Lives in the current memory context.  Nothing is listed or opened yet. */
-extern FileRead *read_begin(const ReadSpec *spec);
-extern bool read_next_batch(FileRead *read);
+extern Read *read_begin(const ReadSpec *spec);
+extern bool read_next_batch(Read *read);
 
 /* Sets the columns that were asked for.  The values last until the next call. */
 static inline bool
-read_next(FileRead *read, Datum *values, bool *isnull)
+read_next(Read *read, Datum *values, bool *isnull)
 {
 	if (read->row == read->row_count && !read_next_batch(read))
 		return false;
@@ -78,11 +78,11 @@ read_next(FileRead *read, Datum *values, bool *isnull)
 }
 
 /* The next row, of a read that does not project, as a palloc'd tuple; NULL at the end. */
-extern HeapTuple read_next_tuple(FileRead *read, TupleDesc desc);
+extern HeapTuple read_next_tuple(Read *read, TupleDesc desc);
 
 /* Starts again, on the same files. */
-extern void read_rewind(FileRead *read);
-extern void read_explain(FileRead *read, ExplainState *explain);
+extern void read_rewind(Read *read);
+extern void read_explain(Read *read, ExplainState *explain);
 
 /* As schema_from_tupdesc(), but a read has nothing to generate a column from. */
 extern Schema *read_schema(TupleDesc desc, const Options *options);

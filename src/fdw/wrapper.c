@@ -104,7 +104,7 @@ static bool
 is_parallel_safe(PlannerInfo *root, RelOptInfo *rel, RangeTblEntry *entry)
 {
 	Relation relation = table_open(entry->relid, NoLock);
-	bool safe = plan_is_parallel_safe(schema_from_tupdesc(RelationGetDescr(relation), &(Options){0}));
+	bool safe = plan_is_parallel_safe(RelationGetDescr(relation));
 
 	table_close(relation, NoLock);
 	return safe;
@@ -125,6 +125,7 @@ begin_scan(ForeignScanState *node, int flags)
 	spec.conditions = plan->fdw_exprs;
 	spec.evaluation = CreateExprContext(node->ss.ps.state);
 	node->fdw_state = read_begin(&spec);
+	plan_check_parallel_mode(node->ss.ps.state->es_plannedstmt, slot->tts_tupleDescriptor);
 	memset(slot->tts_isnull, true, slot->tts_tupleDescriptor->natts);
 	MemoryContextSwitchTo(caller);
 }

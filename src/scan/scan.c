@@ -5,7 +5,6 @@
 #include "postgres.h"
 
 #include "catalog/pg_type.h"
-#include "utils/float.h"
 #include "utils/memutils.h"
 
 #include "scan/loader_columns.h"
@@ -50,18 +49,13 @@ bounds_may_match(void *arg, int index, const Cell *min, const Cell *max)
 	FileScan *scan = arg;
 	const Column *column = &scan->spec.schema->columns[index];
 	Cell bounds[2] = {*min, *max};
-Datum values[2];
- uint8 states[2];
-
-/* Files leave NaN out of their bounds, and PostgreSQL sorts it last. */
-if (max->kind == CELL_FLOAT4 || max->kind == CELL_FLOAT8)
-bounds[1].real = get_float8_nan();
+	Datum values[2];
+	uint8 states[2];
 
 	if (column->unneeded || !keeps_order(min->kind, column->type) ||
 		!keeps_order(max->kind, column->type) ||
-		converter_run(scan_converter(scan, index), bounds, 2,
-					  &(SpellingState){.surveyed = true}, &scan->feed->scratch->arena,
-					  &(RowsColumn){values, states}) != 0 ||
+		converter_run(scan_converter(scan, index), bounds, 2, &(SpellingState){.surveyed = true},
+					  &scan->feed->scratch->arena, &(RowsColumn){values, states}) != 0 ||
 		states[0] != VALUE_PRESENT || states[1] != VALUE_PRESENT)
 		return true;
 	return scan->spec.may_match(scan->spec.arg, index, values[0], values[1]);
