@@ -44,6 +44,8 @@ read_written_number(const Converter *converter, const Cell *cell, Conversion *pa
 static Verdict
 read_number(const Converter *converter, const Cell *cell, Conversion *pass, Number *number)
 {
+	if (cell->kind == CELL_TEXT && (cell->flags & CELL_NAN))
+		return number_read(&plain_marks, "NaN", 3, number) ? FITS : MISFIT_INVALID;
 	if (cell_is_text(cell))
 		return read_written_number(converter, cell, pass, number);
 	if (cell->kind == CELL_INT || cell->kind == CELL_DECIMAL)
@@ -62,7 +64,7 @@ read_number(const Converter *converter, const Cell *cell, Conversion *pass, Numb
 static inline bool
 has_number_text(const Converter *converter, const Cell *cell)
 {
-	return cell->kind == CELL_TEXT || cell->kind == CELL_NUMBER ||
+	return (cell->kind == CELL_TEXT && !(cell->flags & CELL_NAN)) || cell->kind == CELL_NUMBER ||
 		   (cell->kind == CELL_STRING && !converter->strict);
 }
 

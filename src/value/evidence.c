@@ -155,6 +155,8 @@ look_at_cell(Evidence *evidence, const Notation *notation, bool string_dates, co
 		case CELL_NULL:
 			return LOOK_NOTHING;
 		case CELL_TEXT:
+			if (cell->flags & CELL_NAN)
+				return LOOK_NOTHING;
 			return look_at_text(evidence, notation, cursor_trimmed(cell->bytes, cell->length));
 		case CELL_STRING:
 			return look_at_string(evidence, notation, string_dates,

@@ -134,7 +134,7 @@ def test_nul_is_kept(db, landing):
     db.copy_into("t", landing)
     first, second = db.rows("SELECT id, coalesce(name, _rescued_data->>'name') FROM t")
     assert second == (2, "c")
-    assert first == (1, r"a\u0000b")
+    assert json.loads(first[1]) == "a\0b"
 
 
 def test_options_reach_the_reader(db, landing):

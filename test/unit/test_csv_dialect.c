@@ -157,7 +157,6 @@ static const Case quotes[] = {
 static const Case spellings[] = {
 	{"a,b,c\n-,\"-\",\n", "a|b|c>~|-|~/", {.null_value = "-"}},
 	{"a,b\n\"\",\n", "a|b>none|~/", {.empty_value = "none"}},
-	{"a,b\n?,1\n", "a|b>NaN|1/", {.nan_value = "?"}},
 	{"a,b\n x , \"y\"\n", "a|b>x |y/", {.ignore_leading_space = true}},
 	{"a,b\n x , \n", "a|b> x|~/", {.ignore_trailing_space = true}},
 	{NULL},

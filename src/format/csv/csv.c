@@ -197,7 +197,7 @@ apply_spellings(const ReadOptions *options, Cell *cells, int count)
 		else if (cell->length == 0 && options->empty_value != NULL)
 			*cell = text_cell(options->empty_value, 0, strlen(options->empty_value), CELL_QUOTED);
 		else if (spells(cell, options->nan_value))
-			*cell = text_cell("NaN", 0, 3, 0);
+			cell->flags |= CELL_NAN;
 	}
 }
 

@@ -310,10 +310,10 @@ is_better(const Reading *a, const Reading *b)
 		return false;
 	if (b->layout.columns < 2)
 		return true;
-	if (a->known_names != b->known_names)
-		return a->known_names > b->known_names;
 	if (a->layout.regular != b->layout.regular)
 		return a->layout.regular > b->layout.regular;
+	if (a->known_names != b->known_names)
+		return a->known_names > b->known_names;
 	if (a->value_share != b->value_share)
 		return a->value_share > b->value_share;
 	if (a->commas_are_text != b->commas_are_text)
