@@ -67,9 +67,9 @@ def assert_loads_like_fastavro(db, path, reader_schema=None):
     set_json_loads(functools.partial(json.loads, parse_float=Decimal), db.connection)
     db.execute("DROP TABLE IF EXISTS t")
     options = {"avroSchema": json.dumps(reader_schema)} if reader_schema else {}
-    result = db.copy_into("t", path, **options)
+    result = db.copy_into("t", path, query="SELECT *, _row_number AS place FROM source", **options)
     assert (result.rows_loaded, result.rows_rescued) == (len(expected), 0), (path, db.notices)
-    for wanted, row in zip(expected, db.rows("SELECT * FROM t ORDER BY ctid"), strict=True):
+    for wanted, row in zip(expected, db.rows("SELECT * FROM t ORDER BY place"), strict=True):
         assert same(wanted, list(row[: len(wanted)])), (path, wanted, row)
 
 

@@ -25,7 +25,7 @@
 
 /* Damage may make us read a file this many times over, and this much besides. */
 #define MAX_REREADS 16
-#define MAX_REREAD_EXCESS (256 * (int64_t) MEGABYTE)
+#define MAX_REREAD_EXCESS (64 * (int64_t) MEGABYTE)
 
 typedef enum Step
 {
