@@ -39,7 +39,7 @@ typedef enum CellKind
 #define CELL_UNCLEAN 0x02
 
 /* The text is the "nanValue" option: NaN as a number, and itself as text. */
-#define CELL_NAN 0x04
+#define CELL_NAN 0x08
 
 /* The text of an XML element: the field would be an array if the element came twice. */
 #define CELL_REPEATABLE 0x04
