@@ -30,8 +30,17 @@ needs_field_option(const Column *column, const Options *options)
 	NameForm form = options->case_sensitive ? NAME_FOLDED_CASED : NAME_FOLDED;
 
 	return column->fields != NIL &&
-		   (column->numbered ||
-			strcmp(name_in_form(column->name, form), name_in_form(linitial(column->fields), form)) != 0);
+		   (column->numbered || strcmp(name_in_form(column->name, form),
+									   name_in_form(linitial(column->fields), form)) != 0);
+}
+
+static bool
+names_rescued_column(const Options *options)
+{
+	static const char name[] = "rescuedDataColumn";
+
+	return getKeyJsonValueFromContainer(&options->given->root, name, sizeof(name) - 1, NULL) !=
+		   NULL;
 }
 
 /* The columns as SQL, each after the prefix; NULL if the files show none. */
@@ -44,15 +53,15 @@ infer_columns(const ReadSpec *files, const char *prefix)
 
 	if (schema->count == 0)
 		return NULL;
-	if (options->rescued_column != NULL && schema_find_role(schema, COLUMN_RESCUED) < 0)
+	if (names_rescued_column(options) && schema_find_role(schema, COLUMN_RESCUED) < 0)
 		schema_append_rescued(schema, options);
 	initStringInfo(&sql);
 	for (int i = 0; i < schema->count; i++)
 	{
 		const Column *column = &schema->columns[i];
 
-		appendStringInfo(&sql, "%s%s%s %s", i > 0 ? ", " : "", prefix, quote_identifier(column->name),
-						 column_type_name(column));
+		appendStringInfo(&sql, "%s%s%s %s", i > 0 ? ", " : "", prefix,
+						 quote_identifier(column->name), column_type_name(column));
 		if (needs_field_option(column, options))
 			appendStringInfo(&sql, " OPTIONS (" FIELD_OPTION " %s)",
 							 quote_literal_cstr(linitial(column->fields)));
@@ -72,8 +81,8 @@ add_inferred_columns(Oid relid)
 				errmsg("no file in \"%s\" shows any column", printable(files.source->url)),
 				errhint("List the table's columns, or create it once a file is there."));
 
-	char *name =
-		quote_qualified_identifier(get_namespace_name(get_rel_namespace(relid)), get_rel_name(relid));
+	char *name = quote_qualified_identifier(get_namespace_name(get_rel_namespace(relid)),
+											get_rel_name(relid));
 
 	SPI_connect();
 	SPI_execute(psprintf("ALTER FOREIGN TABLE %s %s", name, columns), false, 0);
@@ -107,7 +116,8 @@ autoloader_infer_foreign_table(PG_FUNCTION_ARGS)
 static List *
 with_path(List *definitions, const char *path)
 {
-	return lcons(makeDefElem("path", (Node *) makeString(pstrdup(path)), -1), list_copy(definitions));
+	return lcons(makeDefElem("path", (Node *) makeString(pstrdup(path)), -1),
+				 list_copy(definitions));
 }
 
 /* Notes each folder right below the root, and enters none. */
@@ -161,10 +171,11 @@ find_folders(const ImportForeignSchemaStmt *statement, Oid server, const char **
 		names = list_subfolders(root);
 	}
 	if (names == NIL)
-		ereport(ERROR, errcode(ERRCODE_FDW_SCHEMA_NOT_FOUND),
-				errmsg("found no folders in \"%s\" on server \"%s\"", remote, statement->server_name),
-				errhint("Each subfolder becomes a table. Name their parent, or \".\" for the server's "
-						"url itself."));
+		ereport(
+			ERROR, errcode(ERRCODE_FDW_SCHEMA_NOT_FOUND),
+			errmsg("found no folders in \"%s\" on server \"%s\"", remote, statement->server_name),
+			errhint("Each subfolder becomes a table. Name their parent, or \".\" for the server's "
+					"url itself."));
 	return names;
 }
 
@@ -202,8 +213,8 @@ table_statement(const ImportForeignSchemaStmt *statement, Oid server, const char
 		return NULL;
 	}
 	initStringInfo(&sql);
-	appendStringInfo(&sql, "CREATE FOREIGN TABLE %s (%s) SERVER %s OPTIONS (", quote_identifier(name),
-					 columns, quote_identifier(statement->server_name));
+	appendStringInfo(&sql, "CREATE FOREIGN TABLE %s (%s) SERVER %s OPTIONS (",
+					 quote_identifier(name), columns, quote_identifier(statement->server_name));
 	foreach (cell, definitions)
 		appendStringInfo(&sql, "%s %s%s", quote_identifier(lfirst_node(DefElem, cell)->defname),
 						 quote_literal_cstr(defGetString(lfirst(cell))),

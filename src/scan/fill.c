@@ -121,6 +121,8 @@ convert_column(FileScan *scan, int index, RowsColumn *out)
 	bool is_constant = column_is_from_folder(binding, index);
 	int count = is_constant ? 1 : scan->rows.count;
 
+	Spelling assumed = spelling->assumed;
+
 	state->misfits = converter_run(converter, cells, count, spelling, arena, out);
 
 	/* A read cannot take rows back, so it must not give out any that rest on an assumption. */
@@ -129,14 +131,32 @@ convert_column(FileScan *scan, int index, RowsColumn *out)
 	{
 		if (!survey_spelling(scan))
 			return false;
+		spelling->assumed = assumed;
 		state->misfits = converter_run(converter, cells, count, spelling, arena, out);
 	}
 	if (is_constant)
 		repeat_first_row(out, scan->rows.count);
-	if (!spelling_misread(spelling) || !scan->spec.is_read)
-return !spelling_misread(spelling);
-fault_set(&scan->fault, FAULT_OPTION, "column \"%s\" spells its dates or numbers in two ways", binding->fields[binding->columns[index].field].label);
-return fault_hint(&scan->fault, "Say which is meant, with the option \"dateFormat\", \"timestampFormat\" or \"decimalSeparator\".");
+	return true;
+}
+
+static bool
+check_spelling(FileScan *scan)
+{
+	const Binding *binding = scan->feed->binding;
+
+	for (int i = 0; i < scan->spec.schema->count; i++)
+	{
+		if (!spelling_misread(&scan->columns[i].spelling))
+			continue;
+		if (!scan->spec.is_read)
+			return false;
+		fault_set(&scan->fault, FAULT_OPTION,
+				  "field \"%.200s\" spells its dates or numbers in two ways",
+				  binding->fields[binding->columns[i].holder].label);
+		return fault_hint(&scan->fault, "Say which is meant, with the option \"dateFormat\", "
+										"\"timestampFormat\" or \"decimalSeparator\".");
+	}
+	return true;
 }
 
 static void
@@ -184,7 +204,7 @@ fill_rows(FileScan *scan)
 		else if (!convert_column(scan, i, out))
 			return false;
 	}
-	return true;
+	return check_spelling(scan);
 }
 
 bool

@@ -39,6 +39,38 @@ init_column(Sampler *sampler, int index, const char *name, bool is_open)
 		column->guess = guess_create(&sampler->options->values);
 }
 
+static bool
+share_a_record(const Feed *feed, const BoundField *a, const BoundField *b)
+{
+	if (a->kind != FIELD_OWN || b->kind != FIELD_OWN)
+		return false;
+	for (int i = 0; a->cells != NULL && b->cells != NULL && i < feed->batch.count; i++)
+	{
+		if (a->cells[i].kind != CELL_ABSENT && b->cells[i].kind != CELL_ABSENT)
+			return true;
+	}
+	return feed->binding->uniform;
+}
+
+/* Candidates from "first_new" on were added since the fields were bound. */
+static bool
+needs_candidate(const Sampler *sampler, const BoundField *field, int first_new)
+{
+	const Binding *binding = sampler->feed->binding;
+
+	if (field->is_optional || field->match.miscased)
+		return false;
+	if (field->collided || field->match.column >= 0)
+		return field->collided;
+
+	Match match = matcher_find(binding->matcher, field->key, binding->positional);
+
+	if (match.column < first_new)
+		return !match.miscased;
+	return share_a_record(sampler->feed, field,
+						  &binding->fields[sampler->sample.columns[match.column].field]);
+}
+
 /* Folders come after the file's own fields. */
 static bool
 add_candidates(Sampler *sampler)
@@ -53,19 +85,13 @@ add_candidates(Sampler *sampler)
 		int index = (i + list_length(binding->folders)) % binding->count;
 		const BoundField *field = &binding->fields[index];
 
-		if (field->is_optional || field->match.miscased ||
-			(field->match.column >= 0 && !field->collided))
-			continue;
-
-		/* It may be another spelling of a candidate just added. */
-		Match match = matcher_find(binding->matcher, field->key, binding->positional);
-
-		if (match.column >= before ? !field->collided : match.miscased)
+		if (!needs_candidate(sampler, field, before))
 			continue;
 
 		MemoryContext caller = MemoryContextSwitchTo(sampler->context);
 
 		init_column(sampler, schema->count, field->key, true);
+		sampler->sample.columns[schema->count].field = index;
 		sampler->sample.columns[schema->count].position = Max(index - binding->first_own, 0);
 		binding_add_column(binding, &(Column){
 										.name = field->key,
@@ -148,6 +174,8 @@ needs_values(const Feed *feed)
 {
 	const Binding *binding = feed->binding;
 
+	if (feed->reader->field_count == 0 || !binding->uniform)
+		return true;
 	for (int i = binding->first_own; i < binding->count; i++)
 	{
 		int column = binding->fields[i].match.column;
@@ -156,7 +184,7 @@ needs_values(const Feed *feed)
 			(column >= 0 && column_is_from_folder(binding, column)))
 			return true;
 	}
-	return feed->reader->field_count == 0 || !binding->uniform;
+	return false;
 }
 
 /* Notes why the file is no good, unless or until one of its records can be parsed. */
@@ -301,8 +329,9 @@ read_files(Sampler *sampler, const FileInfo *files, int count)
 		}
 	}
 	feed_close(sampler->feed);
-	if (sampler->sample.files_read == 0 && first_url != NULL && !sampler->options->ignore_corrupt_files)
-fault_raise(&first_fault, first_url);
+	if (sampler->sample.files_read == 0 && first_url != NULL &&
+		!sampler->options->ignore_corrupt_files)
+		fault_raise(&first_fault, first_url);
 }
 
 Sample *

@@ -12,7 +12,8 @@ typedef struct SampledColumn
 {
 	TypeGuess *guess; /* NULL if its type is not in question */
 	const Column *hint;
-	int position; /* of its field in the file that first had it */
+	int field;	  /* in the binding of the file that first had it */
+	int position; /* ... and among that file's own fields */
 	bool has_values;
 } SampledColumn;
 

@@ -91,8 +91,7 @@ schema_append_rescued(Schema *schema, const Options *options)
 {
 	Column column = *schema_loader_column(COLUMN_RESCUED);
 
-	if (options->rescued_column != NULL)
-		column.name = options->rescued_column;
+	column.name = options->rescued_column;
 	schema_append(schema, &column);
 }
 
