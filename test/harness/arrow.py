@@ -20,11 +20,18 @@ def parse_json(text):
     return json.loads(text, parse_float=decimal.Decimal)
 
 
+def load_numbered(db, table, path):
+    """Loads into a new table that has _row_number, since a heap does not keep rows in order."""
+    db.copy_into(table, path, query="SELECT *, _row_number FROM source")
+
+
 def loaded_rows(db, table, limit=None):
-    """The file's columns of each row, in the order loaded, as JSON values."""
-    names = [name for name in db.types(table) if name not in ("_load_id", "_rescued_data")]
+    """The file's columns of each row, in the file's order, as JSON values."""
+    own = ("_load_id", "_rescued_data", "_row_number")
+    names = [name for name in db.types(table) if name not in own]
     assert db.value(f"SELECT count(_rescued_data) FROM {table}") == 0
-    texts = db.column(f"SELECT to_json(t)::text FROM {table} t ORDER BY ctid LIMIT %s", limit)
+    first = f"SELECT * FROM {table} ORDER BY _row_number LIMIT %s"
+    texts = db.column(f"SELECT to_json(loaded)::text FROM ({first}) loaded", limit)
     return [[row[name] for name in names] for row in map(parse_json, texts)]
 
 
