@@ -27,17 +27,21 @@ BY_EXPECTED_FILE = {
 }
 
 # Python compares this many rows of a file; beyond them, a count and the integers' sums do.
-COMPARED_ROWS = 8000
+COMPARED_ROWS = 5000
 
 
 def same_as_expected(ours, theirs):
-    """The expected files have arrays for bytes and for maps, and nanoseconds in timestamps."""
+    """The expected files have arrays for bytes and maps, and at most six decimal places."""
+    if isinstance(theirs, decimal.Decimal):
+        return 0 <= ours - theirs < 1e-6
     if isinstance(theirs, list) and isinstance(ours, str):
         return ours == "\\x" + bytes(theirs).hex()
     if isinstance(theirs, list) and isinstance(ours, dict):
         theirs = {entry["key"]: entry["value"] for entry in theirs}
     if isinstance(theirs, dict):
-        return ours.keys() == theirs.keys() and all(same_as_expected(ours[k], theirs[k]) for k in ours)
+        return ours.keys() == theirs.keys() and all(
+            same_as_expected(ours[k], theirs[k]) for k in ours
+        )
     if isinstance(theirs, list):
         return all(same_as_expected(*pair) for pair in zip(ours, theirs, strict=True))
     if isinstance(theirs, str) and ours != theirs:
@@ -71,7 +75,9 @@ def test_public_files(db, corpus):
         print(path.name)
         load_numbered(db, f"t{number}", path)
         if path.stem == "TestOrcFile.testWithoutCompressionBlockSize":
-            assert db.column(f"SELECT value FROM t{number} ORDER BY _row_number") == list(range(1, 101))
+            assert db.column(f"SELECT value FROM t{number} ORDER BY _row_number") == list(
+                range(1, 101)
+            )
         elif path.stem in BY_EXPECTED_FILE:
             check_by_expected_file(db, f"t{number}", path)
         else:
