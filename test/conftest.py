@@ -8,6 +8,8 @@ from pathlib import Path
 import pytest
 from harness.server import Server, shared_folder
 
+pytest_plugins = ["harness.cloud_fixtures"]
+
 _database_numbers = itertools.count()
 
 

@@ -154,7 +154,7 @@ run_for_copy_status(Call *call, char status[NAME_SIZE], Fault *fault)
 }
 
 static bool
-copy(Client *client, const ObjectName *from, const FileInfo *file, const ObjectName *to,
+copy(Client *client, const ObjectName *from, const Head *version, const ObjectName *to,
 	 Fault *fault)
 {
 	Call *call = call_object(client, "PUT", to->bucket, to->key, fault);
@@ -169,7 +169,7 @@ copy(Client *client, const ObjectName *from, const FileInfo *file, const ObjectN
 	if (client->settings[SETTING_SAS_TOKEN])
 		bytes_printf(&source, "?%s", client->credentials.token);
 	http_set_header(&call->http, "x-ms-copy-source", "%s", bytes_text(&source));
-	http_set_header(&call->http, "x-ms-source-if-match", "\"%s\"", file->version);
+	http_set_header(&call->http, "x-ms-source-if-match", "\"%s\"", version->etag);
 	call->path.failed |= source.failed;
 	bytes_free(&source);
 

@@ -84,9 +84,10 @@ static void
 read_event(Queue *queue, json_object *event)
 {
 	const char *type = json_text_at(event, json_at(event, "eventType") ? "eventType" : "type");
+	const char *api = json_text_at(event, "data.api");
 
 	/* Data Lake Storage announces a file when it is made, still empty, and again when closed. */
-	if (strcmp(json_text_at(event, "data.api"), "CreateFile") == 0)
+	if (strcmp(api, "CreateFile") == 0 || strcmp(api, "SftpCreate") == 0)
 		return;
 	if (strcmp(type, "Microsoft.Storage.BlobCreated") == 0 ||
 		strcmp(type, "Microsoft.Storage.BlobRenamed") == 0)

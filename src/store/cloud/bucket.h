@@ -19,6 +19,17 @@ typedef struct CloudStore
 /* The key of a URL within the location; "" for the bucket itself. */
 extern const char *bucket_key(const Client *client, const char *url, Fault *fault);
 
+extern bool key_has_dot_segment(const char *key);
+
+/* FAULT_MISSING for the bucket itself. */
+extern bool bucket_name_object(const Client *client, const char *url, ObjectName *name,
+							   Fault *fault);
+extern bool bucket_look_up(Client *client, const ObjectName *name, Head *head, Fault *fault);
+
+/* Sends a call for these bytes of that version.  "etag" must outlast it. */
+extern Call *bucket_fetch(Client *client, const ObjectName *name, const char *etag, int64 offset,
+						  int64 length, Fault *fault);
+
 static inline TimestampTz
 timestamp_of(time_t time)
 {
@@ -28,6 +39,10 @@ timestamp_of(time_t time)
 
 /* lister.c */
 extern Lister *bucket_list(Store *store, const ListRequest *request, Fault *fault);
+
+/* archive.c */
+extern bool bucket_remove(Store *store, const FileInfo *file, Fault *fault);
+extern bool bucket_move(Store *store, const FileInfo *file, const char *destination, Fault *fault);
 
 /* ahead.c */
 extern Input *bucket_open(Store *store, const FileInfo *file, Fault *fault);

@@ -71,13 +71,12 @@ least_needed_piece(Object *object)
 static Piece *
 add_piece(Object *object, int64 start, int64 end, Fault *fault)
 {
-	Client *client = object->store->client;
-
 	while (object->piece_bytes + end - start > MAX_HELD_BYTES ||
 		   object->piece_count >= MAX_HELD_PIECES)
 		drop_piece(object, least_needed_piece(object));
 
-	Call *call = call_object(client, "GET", client->bucket, object->key, fault);
+	Call *call =
+		bucket_fetch(object->store->client, &object->name, object->etag, start, end - start, fault);
 	Piece *piece = call ? malloc(sizeof(Piece)) : NULL;
 
 	if (piece == NULL)
@@ -87,10 +86,6 @@ add_piece(Object *object, int64 start, int64 end, Fault *fault)
 		call_free(call);
 		return NULL;
 	}
-	call->http.offset = start;
-	call->http.length = end - start;
-	call->http.etag = object->etag;
-	http_send(&call->http);
 	*piece = (Piece){.call = call, .start = start, .end = end};
 	dlist_push_tail(&object->pieces, &piece->node);
 	object->piece_count++;
@@ -284,11 +279,6 @@ object_close(Input *input)
 Object *
 object_create(CloudStore *store, const FileInfo *file, Fault *fault)
 {
-	const char *key = bucket_key(store->client, file->url, fault);
-
-	if (key == NULL)
-		return NULL;
-
 	Object *object = calloc(1, sizeof(Object));
 
 	if (object == NULL || (object->url = strdup(file->url)) == NULL)
@@ -300,8 +290,10 @@ object_create(CloudStore *store, const FileInfo *file, Fault *fault)
 	object->input =
 		(Input){object_read, object_read_at, object_will_need, object_close, file->size};
 	object->store = store;
-	object->key = object->url + (key - file->url);
 	strlcpy(object->etag, file->version, ETAG_SIZE);
 	dlist_init(&object->pieces);
-	return object;
+	if (bucket_name_object(store->client, object->url, &object->name, fault))
+		return object;
+	object_free(object);
+	return NULL;
 }

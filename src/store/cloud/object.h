@@ -13,7 +13,7 @@ typedef struct Object
 	CloudStore *store;
 	dlist_node node; /* among the store's objects ahead */
 	char *url;
-	const char *key;
+	ObjectName name;
 	char etag[ETAG_SIZE];
 	int64 position;		/* of read() */
 	int64 requested_to; /* what read() will need is asked for up to here */

@@ -46,6 +46,15 @@ typedef struct ObjectName
 	const char *key; /* "" for the bucket itself */
 } ObjectName;
 
+/* What a HEAD request tells. */
+typedef struct Head
+{
+	char etag[ETAG_SIZE];
+	char generation[32]; /* Google's; else "" */
+	int64 size;
+	time_t modified;
+} Head;
+
 typedef struct Provider
 {
 	const char *name;
@@ -62,7 +71,7 @@ typedef struct Provider
 	void (*read_page)(void *page, const XmlElement *element);
 
 	/* Copies that version of an object to another place in the same store. */
-	bool (*copy)(Client *client, const ObjectName *from, const FileInfo *file, const ObjectName *to,
+	bool (*copy)(Client *client, const ObjectName *from, const Head *version, const ObjectName *to,
 				 Fault *fault);
 } Provider;
 

@@ -101,7 +101,7 @@ read_page(void *arg, const XmlElement *element)
 }
 
 static Call *
-call_copy(Client *client, const ObjectName *from, const FileInfo *file, const ObjectName *to,
+call_copy(Client *client, const ObjectName *from, const Head *version, const ObjectName *to,
 		  Fault *fault)
 {
 	Call *call = call_object(client, "PUT", to->bucket, to->key, fault);
@@ -115,7 +115,7 @@ call_copy(Client *client, const ObjectName *from, const FileInfo *file, const Ob
 					from->bucket, bytes_text(&source));
 	http_set_header(&call->http,
 					is_google ? "x-goog-copy-source-if-match" : "x-amz-copy-source-if-match",
-					"\"%s\"", file->version);
+					"\"%s\"", version->etag);
 	call->http.timeout_ms *= COPY_PATIENCE;
 	call->path.failed |= source.failed;
 	bytes_free(&source);
@@ -134,23 +134,23 @@ run_for_value(Call *call, const char *name, char *value, size_t size, Fault *fau
 }
 
 static bool
-copy_whole(Client *client, const ObjectName *from, const FileInfo *file, const ObjectName *to,
+copy_whole(Client *client, const ObjectName *from, const Head *version, const ObjectName *to,
 		   Fault *fault)
 {
-	Call *call = call_copy(client, from, file, to, fault);
+	Call *call = call_copy(client, from, version, to, fault);
 	char etag[ETAG_SIZE];
 
 	return call != NULL && run_for_value(call, "ETag", etag, sizeof(etag), fault);
 }
 
 static bool
-copy_parts(Client *client, const ObjectName *from, const FileInfo *file, const ObjectName *to,
+copy_parts(Client *client, const ObjectName *from, const Head *version, const ObjectName *to,
 		   const char *upload, Bytes *manifest, Fault *fault)
 {
 	bytes_set_text(manifest, "<CompleteMultipartUpload>");
-	for (int64 offset = 0; offset < file->size; offset += COPY_PART_SIZE)
+	for (int64 offset = 0; offset < version->size; offset += COPY_PART_SIZE)
 	{
-		Call *call = call_copy(client, from, file, to, fault);
+		Call *call = call_copy(client, from, version, to, fault);
 		int number = (int) (offset / COPY_PART_SIZE) + 1;
 		char etag[ETAG_SIZE];
 
@@ -160,7 +160,7 @@ copy_parts(Client *client, const ObjectName *from, const FileInfo *file, const O
 		append_parameter(&call->query, "uploadId", upload);
 		http_set_header(&call->http, "x-amz-copy-source-range",
 						"bytes=" INT64_FORMAT "-" INT64_FORMAT, offset,
-						Min(offset + COPY_PART_SIZE, file->size) - 1);
+						Min(offset + COPY_PART_SIZE, version->size) - 1);
 		if (!run_for_value(call, "ETag", etag, sizeof(etag), fault))
 			return false;
 		bytes_printf(manifest, "<Part><PartNumber>%d</PartNumber><ETag>%s</ETag></Part>", number,
@@ -188,11 +188,11 @@ end_upload(Client *client, const ObjectName *to, const char *upload, Bytes *mani
 }
 
 static bool
-copy_in_s3(Client *client, const ObjectName *from, const FileInfo *file, const ObjectName *to,
+copy_in_s3(Client *client, const ObjectName *from, const Head *version, const ObjectName *to,
 		   Fault *fault)
 {
-	if (file->size <= COPY_PART_SIZE)
-		return copy_whole(client, from, file, to, fault);
+	if (version->size <= COPY_PART_SIZE)
+		return copy_whole(client, from, version, to, fault);
 
 	Call *call = call_object(client, "POST", to->bucket, to->key, fault);
 	char upload[2048];
@@ -205,7 +205,7 @@ copy_in_s3(Client *client, const ObjectName *from, const FileInfo *file, const O
 	if (!run_for_value(call, "UploadId", upload, sizeof(upload), fault))
 		return false;
 
-	bool done = copy_parts(client, from, file, to, upload, &manifest, fault) &&
+	bool done = copy_parts(client, from, version, to, upload, &manifest, fault) &&
 				end_upload(client, to, upload, &manifest, fault);
 
 	if (!done)
