@@ -9,19 +9,47 @@
 #include <endian.h>
 #include <inttypes.h>
 
+#include "format/chunk.h"
+
 /* As many as the largest record could hold if each took two bytes of JSON. */
 #define MAX_NESTED_VALUES ((int64_t) MAX_RECORD_BYTES / 2)
 #define STEPS_BETWEEN_INTERRUPT_CHECKS 65536
 
 static bool write_json(AvroDecoder *decoder, const AvroType *type, int depth);
 
-static bool __attribute__((cold)) damaged(AvroDecoder *decoder, const char *problem)
+static bool
+damaged(AvroDecoder *decoder, const char *problem)
 {
 	fault_set(decoder->fault, FAULT_CORRUPT, "Avro block is damaged: %s", problem);
 	return false;
 }
 
+/* A number of up to eight bytes, with no branch on how many: that cannot be predicted. */
 static inline bool
+read_short_varint(AvroDecoder *decoder, uint64_t *value)
+{
+	uint64_t word;
+
+	if ((size_t) (decoder->end - decoder->next) < sizeof(word))
+		return false;
+	memcpy(&word, decoder->next, sizeof(word));
+	word = le64toh(word);
+
+	uint64_t stops = ~word & UINT64_C(0x8080808080808080);
+
+	if (stops == 0)
+		return false;
+	decoder->next += __builtin_ctzll(stops) / 8 + 1;
+	word &= (stops ^ (stops - 1)) & UINT64_C(0x7f7f7f7f7f7f7f7f);
+
+	/* Closes the gaps between groups of 7 bits, then of 14, then of 28. */
+	word = (word & UINT64_C(0x007f007f007f007f)) | (word & UINT64_C(0x7f007f007f007f00)) >> 1;
+	word = (word & UINT64_C(0x00003fff00003fff)) | (word & UINT64_C(0x3fff00003fff0000)) >> 2;
+	*value = (word & UINT32_MAX) | (word >> 32) << 28;
+	return true;
+}
+
+static inline __attribute__((always_inline)) bool
 read_long(AvroDecoder *decoder, int64_t *value)
 {
 	uint64_t encoded = 0;
@@ -29,7 +57,7 @@ read_long(AvroDecoder *decoder, int64_t *value)
 
 	if (decoder->next < decoder->end && *decoder->next < 0x80)
 		encoded = *decoder->next++;
-	else
+	else if (!read_short_varint(decoder, &encoded))
 		whole = varint_read(&decoder->next, decoder->end, &encoded);
 	*value = zigzag_decode(encoded);
 	return whole || damaged(decoder, "a number has no end");
@@ -74,7 +102,7 @@ choose_branch(AvroDecoder *decoder, const AvroType *type)
 	return branch != NULL ? branch->type : NULL;
 }
 
-static inline bool
+static inline __attribute__((always_inline)) bool
 decode_integer(AvroDecoder *decoder, const AvroType *type, Cell *cell)
 {
 	int64_t value;
@@ -152,7 +180,22 @@ make_big_decimal(AvroDecoder *decoder, const char *bytes, int64_t length, Cell *
 	return cell->bytes != NULL || fault_out_of_memory(decoder->fault);
 }
 
+/* Of the bytes just taken.  False is also the answer too near the data's end to look quickly. */
 static inline bool
+is_plain_ascii(const AvroDecoder *decoder, const char *bytes, int64_t length)
+{
+	if (decoder->end - decoder->next < CHUNK_BYTES)
+		return false;
+	for (;; bytes += CHUNK_BYTES, length -= CHUNK_BYTES)
+	{
+		unsigned plain = chunk_first(chunk_load(bytes) <= 0);
+
+		if (plain >= length || plain < CHUNK_BYTES)
+			return plain >= length;
+	}
+}
+
+static inline __attribute__((always_inline)) bool
 decode_bytes(AvroDecoder *decoder, const AvroType *type, Cell *cell)
 {
 	int64_t length = type->size;
@@ -170,6 +213,8 @@ decode_bytes(AvroDecoder *decoder, const AvroType *type, Cell *cell)
 									   decoder->fault);
 	if (type->cell == CELL_BYTES || type->kind == AVRO_FIXED)
 		*cell = (Cell){.bytes = bytes, .length = (uint32_t) length, .kind = type->cell};
+	else if (is_plain_ascii(decoder, bytes, length))
+		*cell = (Cell){.bytes = bytes, .length = (uint32_t) length, .kind = CELL_STRING};
 	else
 		*cell = cell_from_string(bytes, (uint32_t) length);
 	return true;
@@ -209,39 +254,37 @@ decode_nested(AvroDecoder *decoder, const AvroType *type, Cell *cell)
 	return cell->bytes != NULL || fault_out_of_memory(decoder->fault);
 }
 
-/* The type is no union. */
+static inline bool
+decode_boolean(AvroDecoder *decoder, Cell *cell)
+{
+	const char *byte = take(decoder, 1);
+
+	if (byte == NULL)
+		return false;
+	*cell = (Cell){.integer = *byte, .kind = CELL_BOOL};
+	return (uint8_t) *byte <= 1 || damaged(decoder, "a boolean is neither 0 nor 1");
+}
+
+/* The type is no union.  A switch would be an indirect jump, which is predicted worse. */
 static inline __attribute__((always_inline)) bool
 decode_value(AvroDecoder *decoder, const AvroType *type, Cell *cell)
 {
-	const char *byte;
+	AvroKind kind = type->kind;
 
-	switch (type->kind)
-	{
-		case AVRO_NULL:
-			*cell = (Cell){.kind = CELL_NULL};
-			return true;
-		case AVRO_BOOLEAN:
-			if ((byte = take(decoder, 1)) == NULL)
-				return false;
-			*cell = (Cell){.integer = *byte, .kind = CELL_BOOL};
-			return (uint8_t) *byte <= 1 || damaged(decoder, "a boolean is neither 0 nor 1");
-		case AVRO_INT:
-		case AVRO_LONG:
-			return decode_integer(decoder, type, cell);
-		case AVRO_FLOAT:
-		case AVRO_DOUBLE:
-			return decode_real(decoder, type, cell);
-		case AVRO_BYTES:
-		case AVRO_STRING:
-		case AVRO_FIXED:
-			return decode_bytes(decoder, type, cell);
-		case AVRO_ENUM:
-			return decode_symbol(decoder, type, cell);
-		case AVRO_MISMATCH:
-			return not_in_reader_schema(decoder, "a value of type", type->name);
-		default:
-			return decode_nested(decoder, type, cell);
-	}
+	if (kind == AVRO_INT || kind == AVRO_LONG)
+		return decode_integer(decoder, type, cell);
+	if (kind == AVRO_STRING || kind == AVRO_BYTES || kind == AVRO_FIXED)
+		return decode_bytes(decoder, type, cell);
+	if (kind == AVRO_FLOAT || kind == AVRO_DOUBLE)
+		return decode_real(decoder, type, cell);
+	if (kind == AVRO_BOOLEAN)
+		return decode_boolean(decoder, cell);
+	if (type->cell == CELL_JSON)
+		return decode_nested(decoder, type, cell);
+	if (kind == AVRO_ENUM)
+		return decode_symbol(decoder, type, cell);
+	*cell = (Cell){.kind = CELL_NULL};
+	return kind == AVRO_NULL || not_in_reader_schema(decoder, "a value of type", type->name);
 }
 
 /* Points the decoder at a field's default, or back at the data. */
