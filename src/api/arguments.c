@@ -10,6 +10,7 @@
 #include "utils/varlena.h"
 
 #include "api/arguments.h"
+#include "schema/types.h"
 
 char *
 argument_text(FunctionCallInfo fcinfo, int number)
@@ -21,7 +22,8 @@ char *
 argument_required(FunctionCallInfo fcinfo, int number, const char *name)
 {
 	if (PG_ARGISNULL(number))
-		ereport(ERROR, errcode(ERRCODE_NULL_VALUE_NOT_ALLOWED), errmsg("%s must not be null", name));
+		ereport(ERROR, errcode(ERRCODE_NULL_VALUE_NOT_ALLOWED),
+				errmsg("%s must not be null", name));
 	return argument_text(fcinfo, number);
 }
 
@@ -36,13 +38,16 @@ argument_target(FunctionCallInfo fcinfo, int number)
 Oid
 argument_owned_table(FunctionCallInfo fcinfo, int number)
 {
-return RangeVarGetRelidExtended(argument_target(fcinfo, number), AccessShareLock, 0, RangeVarCallbackOwnsRelation, NULL);
+	return RangeVarGetRelidExtended(argument_target(fcinfo, number), AccessShareLock, 0,
+									RangeVarCallbackOwnsRelation, NULL);
 }
 
 Options *
 argument_options(FunctionCallInfo fcinfo, int format_number, OptionScope scope)
 {
 	Jsonb *given = PG_ARGISNULL(format_number + 1) ? NULL : PG_GETARG_JSONB_P(format_number + 1);
+	Options *options = options_parse(argument_text(fcinfo, format_number), given, scope);
 
-	return options_parse(argument_text(fcinfo, format_number), given, scope);
+	value_rules_check(&options->values);
+	return options;
 }

@@ -11,7 +11,7 @@
 #include "scan/convert_numeric.h"
 #include "scan/convert_private.h"
 
-static Verdict
+static pg_attribute_always_inline Verdict
 settle_decimal_mark(Number *number, Conversion *pass)
 {
 	SpellingState *spelling = pass->spelling;
@@ -78,17 +78,13 @@ read_usual_number(const Converter *converter, const Cell *cell, Conversion *pass
 	}
 	if (!number_read_usual(cell->bytes, cell->length, number))
 		return false;
-	if (cell->kind == CELL_NUMBER || converter->notation.marks.decimal == SPELLING_DECIMAL_POINT)
+	if (cell->kind == CELL_NUMBER)
 		return true;
-	if (!notation_has_usual_numbers(&converter->notation))
-		return number->scale == 0;
+	if (unlikely(converter->notation.marks.decimal != 0))
+		return number_has_mark(number, converter->notation.marks.decimal);
 	if (unlikely(number->shows & ~pass->spelling->shown))
 		pass->spelling->shown |= number->shows;
-	if (!spelling_trusts_point(pass->spelling))
-		return number->doubt == 0;
-	if (unlikely(number->doubt & ~pass->spelling->assumed))
-		pass->spelling->assumed |= number->doubt;
-	return true;
+	return number->doubt == 0 || settle_decimal_mark(number, pass) == FITS;
 }
 
 /* A Datum holds an integer of any width alike: with its sign extended. */
@@ -150,22 +146,15 @@ usual_integer(const Converter *converter, const Cell *cell, Conversion *pass, Da
 
 DEFINE_CONVERT_USUAL(convert_usual_integers, usual_integer)
 
-static pg_attribute_always_inline bool
+static bool
 float_from_number(Oid type, const Number *number, Datum *value)
 {
 	float8 wide;
 	float4 narrow;
 
-	if (type == FLOAT8OID)
-	{
-		if (!number_to_double_usual(number, &wide) && !number_to_double(number, &wide))
-			return false;
-		*value = Float8GetDatum(wide);
-		return true;
-	}
-	if (!number_to_float(number, &narrow))
+	if (type == FLOAT8OID ? !number_to_double(number, &wide) : !number_to_float(number, &narrow))
 		return false;
-	*value = Float4GetDatum(narrow);
+	*value = type == FLOAT8OID ? Float8GetDatum(wide) : Float4GetDatum(narrow);
 	return true;
 }
 
@@ -196,20 +185,29 @@ static pg_attribute_always_inline bool
 usual_float(const Converter *converter, const Cell *cell, Conversion *pass, Datum *value)
 {
 	Number number;
+	float8 wide;
 
 	if (cell->kind == CELL_FLOAT4 || cell->kind == CELL_FLOAT8)
 		return float_from_real(converter->type, cell->real, value);
-	return read_usual_number(converter, cell, pass, &number) &&
-		   float_from_number(converter->type, &number, value);
+	if (!read_usual_number(converter, cell, pass, &number))
+		return false;
+	if (converter->type == FLOAT8OID && number_to_double_usual(&number, &wide))
+	{
+		*value = Float8GetDatum(wide);
+		return true;
+	}
+
+	/* A copy, so that the number itself can stay in registers. */
+	Number copy = {.mantissa = number.mantissa, .scale = number.scale, .negative = number.negative};
+
+	return float_from_number(converter->type, &copy, value);
 }
 
 DEFINE_CONVERT_USUAL(convert_usual_floats, usual_float)
 
 static inline bool
-make_numeric(const Converter *converter, const Number *number, Conversion *pass, Datum *value)
+give_numeric(Numeric numeric, Datum *value)
 {
-	Numeric numeric = numeric_from_number(number, converter->typmod, pass->arena);
-
 	if (numeric == NULL)
 		return false;
 	*value = varlena_shorten(numeric);
@@ -224,7 +222,9 @@ convert_numeric(Converter *converter, const Cell *cell, Conversion *pass, Datum 
 
 	if (verdict != FITS)
 		return verdict;
-	return make_numeric(converter, &number, pass, value) ? FITS : MISFIT_RANGE;
+	return give_numeric(numeric_from_number(&number, converter->typmod, pass->arena), value)
+			   ? FITS
+			   : MISFIT_RANGE;
 }
 
 static pg_attribute_always_inline bool
@@ -233,7 +233,9 @@ usual_numeric(const Converter *converter, const Cell *cell, Conversion *pass, Da
 	Number number;
 
 	return read_usual_number(converter, cell, pass, &number) &&
-		   make_numeric(converter, &number, pass, value);
+		   give_numeric(numeric_from_word(number.negative, number.mantissa, number.scale,
+										  converter->typmod, pass->arena),
+						value);
 }
 
 DEFINE_CONVERT_USUAL(convert_usual_numerics, usual_numeric)

@@ -78,33 +78,70 @@ make_special(const Number *number, int32 typmod, Arena *arena)
 	return result;
 }
 
+/* Four groups as they lie in memory. */
+static inline uint64
+pack_groups(uint64 digits)
+{
+	uint32 high = (uint32) (digits / (GROUP_BASE * GROUP_BASE));
+	uint32 low = (uint32) (digits % (GROUP_BASE * GROUP_BASE));
+
+	StaticAssertStmt(BYTE_ORDER == LITTLE_ENDIAN, "pg_autoloader needs a little-endian platform");
+	return high / GROUP_BASE | high % GROUP_BASE << 16 | (uint64) (low / GROUP_BASE) << 32 |
+		   (uint64) (low % GROUP_BASE) << 48;
+}
+
+/* From up to four groups, of which "decimals" follow the decimal point. */
+static inline Numeric
+make_from_four(bool negative, uint64 groups, int decimals, int shown_scale, Arena *arena)
+{
+	int leading = __builtin_ctzll(groups) / 16;
+	int trailing = __builtin_clzll(groups) / 16;
+	Numeric result;
+	uint16 *out = begin_numeric(negative, 3 - leading - decimals, shown_scale,
+								4 - leading - trailing, arena, &result);
+
+	groups >>= 16 * leading;
+	memcpy(out, &groups, sizeof(groups));
+	return result;
+}
+
+/* The same from up to two more before those. */
+static Numeric
+make_from_six(bool negative, uint32 top, uint64 groups, int decimals, int shown_scale, Arena *arena)
+{
+	uint16 all[WORD_GROUPS] = {top / GROUP_BASE, top % GROUP_BASE};
+	int leading = top < GROUP_BASE;
+	int count = WORD_GROUPS - leading;
+	Numeric result;
+
+	memcpy(all + 2, &groups, sizeof(groups));
+	while (all[leading + count - 1] == 0)
+		count--;
+
+	uint16 *out = begin_numeric(negative, WORD_GROUPS - 1 - leading - decimals, shown_scale, count,
+								arena, &result);
+
+	*out = all[0];
+	memcpy(out + 1 - leading, all + 1, sizeof(all) - sizeof(*all));
+	return result;
+}
+
 /* From digits / 10^scale, with no need to round. */
-static pg_attribute_always_inline Numeric
+static inline Numeric
 make_from_word(bool negative, uint64 digits, int scale, int shown_scale, Arena *arena)
 {
-	uint16 groups[2 * WORD_GROUPS] = {0};
 	int padding = -scale & (GROUP_DIGITS - 1);
-	uint32 last = (uint32) (digits % GROUP_BASE * powers_of_ten[padding]);
-	int first = WORD_GROUPS - 1;
-	int end = WORD_GROUPS;
-	Numeric result;
+	int decimals = (scale + padding) / GROUP_DIGITS;
+	uint64 four_groups = powers_of_ten[4 * GROUP_DIGITS - padding];
 
 	if (digits == 0)
 		return make_zero(shown_scale, arena);
-
-	groups[first] = last % GROUP_BASE;
-	for (uint64 rest = digits / GROUP_BASE * powers_of_ten[padding] + last / GROUP_BASE; rest > 0;
-		 rest /= GROUP_BASE)
-		groups[--first] = rest % GROUP_BASE;
-	while (groups[end - 1] == 0)
-		end--;
-
-	int weight = WORD_GROUPS - 1 - first - (scale + padding) / GROUP_DIGITS;
-	uint16 *out = begin_numeric(negative, weight, shown_scale, end - first, arena, &result);
-
-	for (int i = first; i < end; i++)
-		*out++ = groups[i];
-	return result;
+	if (digits < four_groups)
+		return make_from_four(negative, pack_groups(digits * powers_of_ten[padding]), decimals,
+							  shown_scale, arena);
+	return make_from_six(negative, (uint32) (digits / four_groups),
+						 pack_groups(digits % four_groups * powers_of_ten[padding]), decimals,
+						 shown_scale, arena);
 }
 
 /* Digits of any length, with no leading zero, of which "whole" come before the decimal point. */
@@ -178,15 +215,13 @@ make_from_any(const Number *number, int32 typmod, Arena *arena)
 }
 
 Numeric
-numeric_from_number(const Number *number, int32 typmod, Arena *arena)
+numeric_from_word(bool negative, uint64 digits, int scale, int32 typmod, Arena *arena)
 {
-	uint64 digits = number->mantissa;
-	int scale = number->scale;
 	int shown_scale = numeric_is_bounded(typmod) ? numeric_scale_of(typmod) : scale;
 
-	if ((number->flags & (NUMBER_NAN | NUMBER_INFINITE)) || number->excess > 0 || scale < 0 ||
-		scale > WORD_DIGITS || shown_scale < 0)
-		return make_from_any(number, typmod, arena);
+	if (unlikely(scale < 0 || scale > WORD_DIGITS || shown_scale < 0))
+		return make_from_any(&(Number){.mantissa = digits, .scale = scale, .negative = negative},
+							 typmod, arena);
 	if (shown_scale < scale)
 	{
 		digits = (digits / powers_of_ten[scale - shown_scale - 1] + 5) / 10;
@@ -199,7 +234,15 @@ numeric_from_number(const Number *number, int32 typmod, Arena *arena)
 		if (room <= WORD_DIGITS && digits >= powers_of_ten[Max(room, 0)])
 			return NULL;
 	}
-	return make_from_word(number->negative, digits, scale, shown_scale, arena);
+	return make_from_word(negative, digits, scale, shown_scale, arena);
+}
+
+Numeric
+numeric_from_number(const Number *number, int32 typmod, Arena *arena)
+{
+	if ((number->flags & (NUMBER_NAN | NUMBER_INFINITE)) || number->excess > 0)
+		return make_from_any(number, typmod, arena);
+	return numeric_from_word(number->negative, number->mantissa, number->scale, typmod, arena);
 }
 
 Numeric
@@ -207,7 +250,8 @@ numeric_from_text(const char *text, size_t length, Arena *arena)
 {
 	Number number;
 
-	if (!number_read_usual(text, length, &number) &&
+	if (!(number_read_usual(text, length, &number) &&
+		  number_has_mark(&number, SPELLING_DECIMAL_POINT)) &&
 		!number_read(&plain_marks, text, length, &number))
 		return NULL;
 	return numeric_from_number(&number, -1, arena);

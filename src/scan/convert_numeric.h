@@ -19,4 +19,8 @@ extern Numeric numeric_from_text(const char *text, size_t length, Arena *arena);
 /* The same for a Number, rounded to the typmod. */
 extern Numeric numeric_from_number(const Number *number, int32 typmod, Arena *arena);
 
+/* The same for digits / 10^scale. */
+extern Numeric numeric_from_word(bool negative, uint64 digits, int scale, int32 typmod,
+								 Arena *arena);
+
 #endif

@@ -113,7 +113,7 @@ cell_is_text(const Cell *cell)
 static inline bool
 cell_is_blank(const Cell *cell)
 {
-	if (!cell_is_text(cell) || (cell->length > 0 && is_digit(*cell->bytes)))
+	if (!cell_is_text(cell))
 		return false;
 
 	Cursor text = cursor_trimmed(cell->bytes, cell->length);

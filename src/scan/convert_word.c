@@ -74,6 +74,20 @@ convert_uuid(Converter *converter, const Cell *cell, Conversion *pass, Datum *va
 	return uuid_read(text, bytes) ? FITS : MISFIT_INVALID;
 }
 
+static pg_attribute_always_inline bool
+usual_uuid(const Converter *converter, const Cell *cell, Conversion *pass, Datum *value)
+{
+	if (!cell_is_text(cell) || cell->length != UUID_TEXT_LENGTH)
+		return false;
+
+	uint8 *bytes = arena_alloc_or_raise(pass->arena, UUID_BYTES);
+
+	*value = PointerGetDatum(bytes);
+	return uuid_read((Cursor){cell->bytes, cell->bytes + cell->length}, bytes);
+}
+
+DEFINE_CONVERT_USUAL(convert_usual_uuids, usual_uuid)
+
 static bool
 find_label(Converter *converter, Cursor text, Datum *value)
 {
@@ -127,7 +141,10 @@ word_converter_init(Converter *converter)
 		converter->convert_usual = convert_usual_booleans;
 	}
 	else if (converter->type == UUIDOID)
+	{
 		converter->convert = convert_uuid;
+		converter->convert_usual = convert_usual_uuids;
+	}
 	else if (type_is_enum(converter->type))
 	{
 		converter->convert = convert_enum;

@@ -28,10 +28,8 @@ const uint64_t powers_of_ten[WORD_DIGITS + 1] = {1ULL,
 												 10000000000000000000ULL};
 
 Cursor
-cursor_trimmed(const char *text, size_t length)
+cursor_trim(Cursor rest)
 {
-	Cursor rest = {text, length > 0 ? text + length : text};
-
 	do
 		cursor_skip_blanks(&rest);
 	while (cursor_take_string(&rest, NO_BREAK_SPACE));
@@ -45,39 +43,6 @@ cursor_trimmed(const char *text, size_t length)
 		else
 			return rest;
 	}
-}
-
-bool
-cursor_take_string(Cursor *text, const char *string)
-{
-	Cursor rest = *text;
-
-	for (; *string != '\0'; string++)
-		if (!cursor_take(&rest, *string))
-			return false;
-	*text = rest;
-	return true;
-}
-
-int
-cursor_take_digits(Cursor *text, int most, int64_t *value)
-{
-	int count = 0;
-
-	*value = 0;
-	for (; count < most && is_digit(cursor_peek(text)); count++)
-		*value = *value * 10 + (*text->at++ - '0');
-	return count;
-}
-
-Cursor
-cursor_take_letters(Cursor *text)
-{
-	const char *start = text->at;
-
-	while (is_letter(cursor_peek(text)))
-		text->at++;
-	return (Cursor){start, text->at};
 }
 
 bool

@@ -78,15 +78,56 @@ cursor_skip_blanks(Cursor *text)
 }
 
 /* The text without the spaces around it, no-break ones included. */
-extern Cursor cursor_trimmed(const char *text, size_t length);
+extern Cursor cursor_trim(Cursor rest);
 
-extern bool cursor_take_string(Cursor *text, const char *string);
+static inline Cursor
+cursor_trimmed(const char *text, size_t length)
+{
+	if (length == 0)
+		return (Cursor){text, text};
+
+	Cursor all = {text, text + length};
+
+	return (signed char) *text > ' ' && (signed char) all.end[-1] > ' ' ? all : cursor_trim(all);
+}
+
+static inline bool
+cursor_take_string(Cursor *text, const char *string)
+{
+	Cursor rest = *text;
+
+	for (; *string != '\0'; string++)
+		if (!cursor_take(&rest, *string))
+			return false;
+	*text = rest;
+	return true;
+}
 
 /* Takes up to "most" digits, which is 18 or less, and returns how many. */
-extern int cursor_take_digits(Cursor *text, int most, int64_t *value);
+static inline int
+cursor_take_digits(Cursor *text, int most, int64_t *value)
+{
+	const char *at = text->at;
+	int64_t sum = 0;
+	int count = 0;
+
+	for (; count < most && at < text->end && is_digit(*at); count++)
+		sum = sum * 10 + (*at++ - '0');
+	text->at = at;
+	*value = sum;
+	return count;
+}
 
 /* Takes a run of ASCII letters, which may be empty. */
-extern Cursor cursor_take_letters(Cursor *text);
+static inline Cursor
+cursor_take_letters(Cursor *text)
+{
+	const char *start = text->at;
+
+	while (is_letter(cursor_peek(text)))
+		text->at++;
+	return (Cursor){start, text->at};
+}
 
 /* Is all of the text, in any letter case, this lower-case word?  Or the start of it? */
 extern bool cursor_is(Cursor text, const char *word);
@@ -101,25 +142,30 @@ word_load(const char *text)
 	return le64toh(word);
 }
 
-/* One to eight characters as a word, with '0's before them. */
+/* One to eight characters as a word, with zero bytes before them. */
 static ALWAYS_INLINE uint64_t
-word_load_padded(const char *text, size_t length)
+word_load_short(const char *text, size_t length)
 {
-	uint64_t word;
-
 	if (length >= 4)
 	{
 		uint32_t first, last;
 
 		memcpy(&first, text, 4);
 		memcpy(&last, text + length - 4, 4);
-		word = le32toh(first) | (uint64_t) le32toh(last) << (8 * (length - 4));
+		return (uint64_t) le32toh(first) << (8 * (8 - length)) | (uint64_t) le32toh(last) << 32;
 	}
-	else
-		word = (uint64_t) (uint8_t) text[0] |
-			   (uint64_t) (uint8_t) text[length / 2] << (8 * (length / 2)) |
-			   (uint64_t) (uint8_t) text[length - 1] << (8 * (length - 1));
-	return ((word ^ EACH_BYTE('0')) << (8 * (8 - length))) ^ EACH_BYTE('0');
+	return (uint64_t) (uint8_t) text[0] << (8 * (8 - length)) |
+		   (uint64_t) (uint8_t) text[length / 2] << (8 * (8 - length + length / 2)) |
+		   (uint64_t) (uint8_t) text[length - 1] << 56;
+}
+
+/* The first "head" characters of the text, one to eight, as a word with '0's before them. */
+static ALWAYS_INLINE uint64_t
+word_load_head(const char *text, size_t length, size_t head)
+{
+	uint64_t word = length > 8 ? word_load(text) << (8 * (8 - head)) : word_load_short(text, head);
+
+	return word | EACH_BYTE('0') >> 8 >> (8 * (head - 1));
 }
 
 /* The high bit of each byte that is no digit. */
@@ -147,8 +193,16 @@ digits_read(const char *text, size_t length, uint64_t *value)
 	if (length - 1 >= WORD_DIGITS)
 		return false;
 
+	if (length <= 8)
+	{
+		uint64_t all = word_load_head(text, length, length);
+
+		*value = word_value(all);
+		return word_non_digits(all) == 0;
+	}
+
 	size_t head = (length - 1) % 8 + 1;
-	uint64_t word = word_load_padded(text, head);
+	uint64_t word = word_load_head(text, length, head);
 	uint64_t wrong = word_non_digits(word);
 
 	*value = word_value(word);

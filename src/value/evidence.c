@@ -9,8 +9,8 @@
 
 #include "value/words.h"
 
-/* After this many words, a field with little else is text, and is no longer looked at. */
-#define SETTLING_WORDS 500
+/* After this many values of one look, a field is looked at less closely. */
+#define SETTLING_VALUES 500
 
 void
 evidence_declare(Evidence *evidence, const DeclaredType *declared)
@@ -203,38 +203,66 @@ note_usual_number(Evidence *evidence, Number number, uint64_t *bound)
 }
 
 static ALWAYS_INLINE bool
-is_usual_number(Evidence *evidence, const Cell *cell)
+is_usual_number(Evidence *evidence, const Notation *notation, const Cell *cell)
 {
 	Number number;
 
 	if ((cell->kind != CELL_TEXT && cell->kind != CELL_NUMBER) ||
 		!number_read_usual(cell->bytes, cell->length, &number))
 		return false;
-	if (cell->kind == CELL_NUMBER)
+	if (cell->kind == CELL_TEXT && !number_has_mark(&number, notation->marks.decimal))
+		return false;
+	if (cell->kind == CELL_NUMBER || notation->marks.decimal != 0)
 		number.shows = number.doubt = 0;
+	if (number.doubt == SPELLING_DECIMAL_COMMA)
+		return false;
 
 	uint64_t *bound = &evidence->quiet_below[number.doubt != 0 ? WORD_DIGITS : number.scale];
 
-	evidence->shown |= number.shows;
-	if (number.mantissa >= *bound)
-		note_usual_number(evidence, number, bound);
+	if (number.mantissa >= *bound || (number.shows & ~evidence->shown) != 0)
+		note_usual_number(evidence,
+						  (Number){number.mantissa,
+								   0,
+								   number.scale,
+								   number.negative,
+								   number.flags,
+								   number.shows,
+								   number.doubt,
+								   {0}},
+						  bound);
 	return true;
 }
 
+/* Among many dates, one that has the outline of ISO's and could change nothing is taken on trust.
+ */
+static inline bool
+is_familiar_moment(const Evidence *evidence, const char *text, uint32_t length)
+{
+	if (evidence->looks[LOOK_MOMENT] < SETTLING_VALUES || length < 10 || text[4] != '-' ||
+		text[7] != '-')
+		return false;
+	return length == 10 || (evidence->moment_flags & MOMENT_ZONED) ||
+		   (length == 19 && text[16] == ':' && text[13] == ':' && evidence->local_time_of_day);
+}
+
 static ALWAYS_INLINE bool
-is_usual_moment(Evidence *evidence, const Cell *cell)
+is_usual_moment(Evidence *evidence, const Notation *notation, const Cell *cell)
 {
 	Moment moment;
 
-	if ((cell->kind != CELL_TEXT && cell->kind != CELL_STRING) ||
-		!moment_read_usual(cell->bytes, cell->length, &moment))
+	if (cell->kind != CELL_TEXT && cell->kind != CELL_STRING)
 		return false;
+	if (is_familiar_moment(evidence, cell->bytes, cell->length))
+		return true;
+	if (!moment_read_usual(cell->bytes, cell->length, &moment))
+		return looks_like_moment(evidence, notation, cursor_trimmed(cell->bytes, cell->length),
+								 MOMENT_DATE);
 	note_moment(evidence, &moment);
 	return true;
 }
 
 static ALWAYS_INLINE bool
-is_usual_boolean(Evidence *evidence, const Cell *cell)
+is_usual_boolean(Evidence *evidence, const Notation *notation, const Cell *cell)
 {
 	bool truth;
 
@@ -245,21 +273,21 @@ is_usual_boolean(Evidence *evidence, const Cell *cell)
 }
 
 static ALWAYS_INLINE bool
-is_usual_uuid(Evidence *evidence, const Cell *cell)
+is_usual_uuid(Evidence *evidence, const Notation *notation, const Cell *cell)
 {
 	return (cell->kind == CELL_TEXT || cell->kind == CELL_STRING) &&
 		   looks_like_uuid((Cursor){cell->bytes, cell->bytes + cell->length});
 }
 
 static ALWAYS_INLINE const Cell *
-count_run(Evidence *evidence, bool (*is_usual)(Evidence *, const Cell *), const Cell *cell,
-		  const Cell *end)
+count_run(bool (*is_usual)(Evidence *, const Notation *, const Cell *), Evidence *evidence,
+		  const Notation *notation, const Cell *cell, const Cell *end)
 {
 	int count = 0;
 
 	for (; cell < end; cell++)
 	{
-		if (is_usual(evidence, cell))
+		if (is_usual(evidence, notation, cell))
 			count++;
 		else if (cell->kind > CELL_NULL)
 			break;
@@ -274,23 +302,24 @@ skip_alike(Evidence *evidence, const Notation *notation, const Cell *cell, const
 {
 	bool no_patterns = notation_has_usual_moments(notation);
 
-	if (evidence->latest == LOOK_NUMBER && no_patterns && notation_has_usual_numbers(notation))
-		return count_run(evidence, is_usual_number, cell, end);
+	if (evidence->latest == LOOK_NUMBER && no_patterns)
+		return count_run(is_usual_number, evidence, notation, cell, end);
 	if (evidence->latest == LOOK_MOMENT && no_patterns)
-		return count_run(evidence, is_usual_moment, cell, end);
+		return count_run(is_usual_moment, evidence, notation, cell, end);
 	if (evidence->latest == LOOK_BOOLEAN)
-		return count_run(evidence, is_usual_boolean, cell, end);
+		return count_run(is_usual_boolean, evidence, notation, cell, end);
 	if (evidence->latest == LOOK_UUID)
-		return count_run(evidence, is_usual_uuid, cell, end);
+		return count_run(is_usual_uuid, evidence, notation, cell, end);
 	return cell;
 }
 
+/* Mostly words: only nested values could still change its type. */
 static bool
 is_settled_text(const Evidence *evidence)
 {
 	int64_t words = evidence->looks[LOOK_TEXT] + evidence->looks[LOOK_CODE];
 
-	return words >= SETTLING_WORDS && words > evidence_count(evidence) / 2;
+	return words >= SETTLING_VALUES && words > evidence_count(evidence) / 2;
 }
 
 void

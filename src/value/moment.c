@@ -42,16 +42,22 @@ date_is_complete(const Pieces *pieces)
 	return pieces->count == 3 || (pieces->count == 1 && pieces->parts[0].digits == 8);
 }
 
-static bool
-take_gap(Cursor *text)
+static inline bool
+is_date_separator(char c)
 {
-	const char *start = text->at;
+	return c == '-' || c == '/' || c == '.';
+}
 
-	do
-		cursor_skip_blanks(text);
-	while (cursor_take(text, ',') || cursor_take_string(text, "\xc2\xa0") ||
-		   cursor_take_string(text, "\xe2\x80\xaf"));
-	return text->at > start;
+static inline void
+skip_gap(Cursor *text)
+{
+	while (text->at < text->end)
+	{
+		if (is_blank(*text->at) || *text->at == ',')
+			text->at++;
+		else if (!cursor_take_string(text, "\xc2\xa0") && !cursor_take_string(text, "\xe2\x80\xaf"))
+			return;
+	}
 }
 
 static bool
@@ -65,7 +71,7 @@ add_date_part(Cursor *text, Pieces *pieces, int64_t value, int digits)
 	DatePart *part = &pieces->parts[pieces->count++];
 
 	*part = (DatePart){value, digits, '\0'};
-	if (!date_is_complete(pieces) && (next == '-' || next == '/' || next == '.'))
+	if (!date_is_complete(pieces) && is_date_separator(next))
 		part->separator = *text->at++;
 
 	/* Web servers write 10/Oct/2026:13:55:36. */
@@ -124,8 +130,9 @@ take_clock(Cursor *text, Clock *clock, int64_t first, int digits)
 		return false;
 	if (is_digit(cursor_peek(text)))
 		return false;
-	take_gap(text);
-	clock->meridiem = take_meridiem(text);
+	skip_gap(text);
+	if (is_letter(cursor_peek(text)))
+		clock->meridiem = take_meridiem(text);
 	return !bare_hour || clock->meridiem != MERIDIEM_NONE;
 }
 
@@ -203,10 +210,35 @@ take_word(Cursor *text, Pieces *pieces)
 	return true;
 }
 
+/* A shortcut through the three parts of 3/4/2026 or 03.04.2026. */
+static void
+take_usual_parts(Cursor *text, Pieces *pieces)
+{
+	Cursor rest = *text;
+	DatePart *parts = pieces->parts;
+
+	for (int i = 0; i < 2; i++)
+	{
+		parts[i].digits = cursor_take_digits(&rest, 2, &parts[i].value);
+		parts[i].separator = cursor_peek(&rest);
+		if (parts[i].digits == 0 || !is_date_separator(parts[i].separator))
+			return;
+		rest.at++;
+	}
+	parts[2].digits = cursor_take_digits(&rest, 4, &parts[2].value);
+	if (parts[2].digits == 4 && (rest.at == rest.end || *rest.at == ' '))
+	{
+		pieces->count = 3;
+		*text = rest;
+	}
+}
+
 static bool
 take_pieces(Cursor text, Pieces *pieces)
 {
-	for (; text.at < text.end; take_gap(&text))
+	take_usual_parts(&text, pieces);
+	skip_gap(&text);
+	for (; text.at < text.end; skip_gap(&text))
 	{
 		bool taken = is_digit(*text.at)	   ? take_number(&text, pieces)
 					 : is_letter(*text.at) ? take_word(&text, pieces)
@@ -218,7 +250,7 @@ take_pieces(Cursor text, Pieces *pieces)
 	return !pieces->clock_follows;
 }
 
-static bool
+static ALWAYS_INLINE bool
 find_days(const Pieces *pieces, DatePart year, DatePart month, DatePart day, int64_t *days)
 {
 	if (year.digits == 2 && !pieces->before_christ)

@@ -19,13 +19,7 @@ typedef struct Notation
 extern bool notation_init(Notation *notation, const ValueRules *rules,
 						  bool (*is_zone_name)(Cursor name), Fault *fault);
 
-/* Do number_read_usual() and moment_read_usual() agree with it? */
-static inline bool
-notation_has_usual_numbers(const Notation *notation)
-{
-	return notation->marks.decimal != SPELLING_DECIMAL_COMMA;
-}
-
+/* Does moment_read_usual() agree with it? */
 static inline bool
 notation_has_usual_moments(const Notation *notation)
 {

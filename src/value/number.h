@@ -91,26 +91,65 @@ number_to_double_usual(const Number *number, double *result)
 	return true;
 }
 
-/* Takes a decimal point out of a word, and returns how many characters followed it; or -1. */
-static inline int
-word_remove_point(uint64_t *word, uint64_t non_digits)
+/* What has been read so far of digits with one decimal mark among them. */
+typedef struct MarkedDigits
 {
-	int shift = __builtin_ctzll(non_digits) - 7;
+	uint64_t mantissa;
+	size_t scale; /* 0 if there was no mark */
+	char mark;
+} MarkedDigits;
+
+/* Adds a word, which "after" more characters follow. */
+static ALWAYS_INLINE bool
+marked_digits_add(MarkedDigits *digits, uint64_t word, size_t after)
+{
+	uint64_t non_digits = word_non_digits(word);
+
+	if (non_digits == 0)
+	{
+		digits->mantissa = digits->mantissa * 100000000 + word_value(word);
+		return true;
+	}
+	if (digits->scale > 0 || (non_digits & (non_digits - 1)) != 0)
+		return false;
+
+	unsigned shift = (unsigned) __builtin_ctzll(non_digits) - 7;
 	uint64_t before = (1ULL << shift) - 1;
 
-	if ((non_digits & (non_digits - 1)) != 0 || (uint8_t) (*word >> shift) != '.')
-		return -1;
-	*word = (*word & before) << 8 | (*word & ~before << 8);
-	return 7 - shift / 8;
+	digits->mark = (char) (word >> shift);
+	digits->scale = after + 7 - shift / 8;
+	digits->mantissa =
+		digits->mantissa * 10000000 + word_value((word & before) << 8 | (word & ~before << 8));
+	return digits->scale > 0 && (digits->mark == '.' || digits->mark == ',');
+}
+
+static ALWAYS_INLINE bool
+marked_digits_read(const char *text, size_t length, MarkedDigits *digits)
+{
+	if (length - 1 < 8)
+		return marked_digits_add(digits, word_load_head(text, length, length), 0);
+	if (length - 1 > WORD_DIGITS)
+		return false;
+
+	size_t done = (length - 1) % 8 + 1;
+
+	if (!marked_digits_add(digits, word_load_head(text, length, done), length - done))
+		return false;
+	for (; done < length; done += 8)
+		if (!marked_digits_add(digits, word_load(text + done), length - done - 8))
+			return false;
+	return length <= WORD_DIGITS || digits->scale > 0;
 }
 
 /*
- * The usual case of number_read() with no marks given: -123 or -123.45, with no leading zero and no
- * excess.  False says nothing about the text.
+ * The usual case of number_read() with no marks given: -123, -123.45 or -123,45, with no leading
+ * zero and no excess.  False says nothing about the text.
  */
 static ALWAYS_INLINE bool
 number_read_usual(const char *text, size_t length, Number *number)
 {
+	MarkedDigits digits = {0};
+
 	if (length == 0)
 		return false;
 
@@ -118,47 +157,33 @@ number_read_usual(const char *text, size_t length, Number *number)
 
 	text += negative;
 	length -= negative;
-	if (length - 1 >= WORD_DIGITS + 1)
+	if (!marked_digits_read(text, length, &digits))
 		return false;
 
-	size_t done = (length - 1) % 8 + 1;
-	uint64_t word = word_load_padded(text, done);
-	uint64_t mantissa = 0;
-	size_t scale = 0;
+	size_t whole = length - digits.scale - (digits.scale > 0);
 
-	for (;; word = word_load(text + done), done += 8)
+	if (whole == 0 || (whole > 1 && *text == '0'))
+		return false;
+	*number = (Number){
+		.mantissa = digits.mantissa, .scale = (int32_t) digits.scale, .negative = negative};
+	if (digits.scale > 0)
 	{
-		uint64_t non_digits = word_non_digits(word);
+		Spelling mark = digits.mark == '.' ? SPELLING_DECIMAL_POINT : SPELLING_DECIMAL_COMMA;
 
-		if (non_digits == 0)
-			mantissa = mantissa * 100000000 + word_value(word);
+		number->flags = NUMBER_DECIMALS;
+		if (digits.scale == 3 && whole <= 3 && *text != '0')
+			number->doubt = mark;
 		else
-		{
-			int after = word_remove_point(&word, non_digits);
-
-			if (after < 0 || scale > 0 || (scale = length - done + after) == 0)
-				return false;
-			mantissa = mantissa * 10000000 + word_value(word);
-		}
-		if (done == length)
-			break;
+			number->shows = mark;
 	}
-
-	size_t whole = length - scale - (scale > 0);
-	bool zero_first = *text == '0';
-
-	if (whole == 0 || whole > WORD_DIGITS || (zero_first & (whole > 1)))
-		return false;
-
-	bool in_doubt = (scale == 3) & (whole <= 3) & !zero_first;
-
-	*number = (Number){.mantissa = mantissa,
-					   .scale = (int32_t) scale,
-					   .negative = negative,
-					   .flags = scale > 0 ? NUMBER_DECIMALS : 0,
-					   .shows = scale > 0 && !in_doubt ? SPELLING_DECIMAL_POINT : 0,
-					   .doubt = in_doubt ? SPELLING_DECIMAL_POINT : 0};
 	return true;
+}
+
+/* Does a usual number have no decimal mark but the given one?  0 stands for either. */
+static inline bool
+number_has_mark(const Number *number, Spelling decimal)
+{
+	return decimal == 0 || ((number->shows | number->doubt) & ~decimal) == 0;
 }
 
 #endif

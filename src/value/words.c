@@ -48,40 +48,49 @@ static const char *const null_spellings[] = {"n/a",
 											 "0000-00-00 00:00:00",
 											 NULL};
 
-/* One more than the value of a hexadecimal digit. */
-static const uint8_t hex_digits[256] = {
-	['0'] = 1,	['1'] = 2,	['2'] = 3,	['3'] = 4,	['4'] = 5,	['5'] = 6,	['6'] = 7,	['7'] = 8,
-	['8'] = 9,	['9'] = 10, ['a'] = 11, ['b'] = 12, ['c'] = 13, ['d'] = 14, ['e'] = 15, ['f'] = 16,
-	['A'] = 11, ['B'] = 12, ['C'] = 13, ['D'] = 14, ['E'] = 15, ['F'] = 16};
-
-/* Negative unless these are two hexadecimal digits. */
-static inline int
-hex_pair(const char *text)
+/* 16 if it is no hexadecimal digit. */
+static inline uint8_t
+hex_value(uint8_t c)
 {
-	return (hex_digits[(uint8_t) text[0]] - 1) * 16 | (hex_digits[(uint8_t) text[1]] - 1);
+	uint8_t digit = c - '0';
+	uint8_t letter = (c | 0x20) - 'a';
+
+	return digit <= 9 ? digit : (letter < 6 ? letter : 6) + 10;
+}
+
+/* Written without branches, for the compiler to make vector instructions of. */
+static bool
+read_uuid_digits(const uint8_t *restrict digits, uint8_t *restrict bytes)
+{
+	uint8_t values[2 * UUID_BYTES];
+	uint8_t all = 0;
+
+	for (int i = 0; i < 2 * UUID_BYTES; i++)
+	{
+		values[i] = hex_value(digits[i]);
+		all |= values[i];
+	}
+	for (int i = 0; i < UUID_BYTES; i++)
+		bytes[i] = values[2 * i] * 16 + values[2 * i + 1];
+	return all < 16;
 }
 
 bool
 uuid_read(Cursor text, uint8_t *bytes)
 {
 	bool braced = cursor_take(&text, '{');
+	uint8_t digits[2 * UUID_BYTES];
 
-	for (int i = 0; i < UUID_BYTES; i += 2)
+	for (size_t i = 0; i < sizeof(digits); i += 4, text.at += 4)
 	{
 		if (i > 0)
 			cursor_take(&text, '-');
 		if (cursor_left(&text) < 4)
 			return false;
-
-		int high = hex_pair(text.at), low = hex_pair(text.at + 2);
-
-		if ((high | low) < 0)
-			return false;
-		bytes[i] = (uint8_t) high;
-		bytes[i + 1] = (uint8_t) low;
-		text.at += 4;
+		memcpy(digits + i, text.at, 4);
 	}
-	return (!braced || cursor_take(&text, '}')) && text.at == text.end;
+	return (!braced || cursor_take(&text, '}')) && text.at == text.end &&
+		   read_uuid_digits(digits, bytes);
 }
 
 /* The next byte, or a negative number. */
@@ -91,11 +100,11 @@ take_hex_byte(Cursor *text)
 	if (cursor_left(text) < 2)
 		return -1;
 
-	int byte = hex_pair(text->at);
+	int high = hex_value(text->at[0]), low = hex_value(text->at[1]);
 
 	text->at += 2;
 	cursor_skip_blanks(text);
-	return byte;
+	return (high | low) < 16 ? high * 16 + low : -1;
 }
 
 static int

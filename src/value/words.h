@@ -16,16 +16,20 @@
 static inline bool
 boolean_read(const char *text, size_t length, bool *value)
 {
-	if (length == 0 || length > 5)
+	if (length != 1 && length - 4 > 1)
 		return false;
 
-	/* Setting this bit lowers a letter, and leaves the padding as it is. */
-	uint64_t word = word_load_padded(text, length) | EACH_BYTE(0x20);
-	int trues = (word == word_load("0000true")) + (word == word_load("0000000t"));
-	int falses = (word == word_load("000false")) + (word == word_load("0000000f"));
+	/* Setting this bit lowers a letter. */
+	int first = *text | 0x20;
 
-	*value = trues > 0;
-	return trues + falses > 0 && is_letter(*text);
+	/* The two values come in no order, so nothing here branches on which it is. */
+	static const char words[][9] = {"   false", "    true"};
+
+	*value = first == 't';
+	if (length == 1)
+		return first == words[*value][3 + *value];
+	return length == 5u - *value &&
+		   (word_load_short(text, length) | EACH_BYTE(0x20)) == word_load(words[*value]);
 }
 
 /* As PostgreSQL reads one: a hyphen may follow any four digits, and braces surround the whole. */

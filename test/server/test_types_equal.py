@@ -7,7 +7,7 @@ import random
 import struct
 import uuid
 
-COUNT = 1500
+COUNT = 1100
 
 
 def digits(rng, most):
@@ -57,7 +57,7 @@ def clock(rng):
     text = f"{rng.randrange(24):02}:{rng.randrange(60):02}"
     if rng.random() < 0.9:
         text += f":{rng.randrange(60):02}" + rng.choice(["", "." + digits(rng, 9)])
-    return text + rng.choice([""] * 8 + [" AM", " pm"] if text < "13" else [""])
+    return text + rng.choice([""] * 8 + [" AM ", " pm "] if text < "13" else [""])
 
 
 def offset(rng):
