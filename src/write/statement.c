@@ -3,7 +3,9 @@
  *	  A statement that is planned once, and run with one batch after another as "source".
  *
  * It goes to the executor without SPI or the plan cache: the locks that planning took outlast it,
- * and we need to reach the executor's state, to blame a row and to postpone triggers.
+ * and we need to reach the executor's state.  Most plans read "source" once, as their outermost
+ * input.  That scan is handed the rows directly, which spares forming a tuple of each and tells
+ *which one an error arose from.  Any other plan finds them in the named tuplestore.
  */
 #include "postgres.h"
 
@@ -19,11 +21,12 @@
 #include "format/reader.h"
 #include "write/statement.h"
 
-typedef struct Progress
+typedef struct Cursor
 {
-	TupleTableSlot *source_row;
-	int *current_row;
-} Progress;
+	const Statement *statement;
+	const Slice *batch;
+	int position;
+} Cursor;
 
 Statement *
 statement_create(const char *text, TupleDesc source)
@@ -53,59 +56,87 @@ statement_plan(Statement *statement, Query *query)
 		lfirst_node(PlannedStmt, cell)->jitFlags = PGJIT_NONE;
 }
 
-static Tuplestorestate *
-store_batch(const Statement *statement, const Slice *batch)
+/* Leaves the slot empty after the last row. */
+static bool
+read_row(Cursor *cursor, TupleTableSlot *slot)
 {
-	TupleDesc desc = statement->source->md.tupdesc;
-	int last = desc->natts - 1;
-	Datum *values = palloc0(desc->natts * sizeof(Datum));
-	bool *nulls = palloc0(desc->natts * sizeof(bool));
+	const Slice *batch = cursor->batch;
+	int last = slot->tts_tupleDescriptor->natts - 1;
 
-	/* The batch is in memory as it is, so nothing would be gained by spilling it. */
-	Tuplestorestate *store = tuplestore_begin_heap(false, false, MAX_KILOBYTES);
+	ExecClearTuple(slot);
+	if (cursor->position == batch->count)
+		return false;
 
-	for (int i = 0; i < batch->count; i++)
+	int row = batch->rows[cursor->position++];
+
+	for (int i = 0; i < last; i++)
 	{
-		int row = batch->rows[i];
+		int column = cursor->statement->columns[i];
+		bool present = column >= 0 && slice_state(&batch->columns[column], row) == VALUE_PRESENT;
 
-		for (int j = 0; j < last; j++)
-		{
-			int column = statement->columns[j];
-
-			nulls[j] = column < 0 || slice_state(&batch->columns[column], row) != VALUE_PRESENT;
-			if (!nulls[j])
-				values[j] = batch->columns[column].values[row];
-		}
-		values[last] = Int32GetDatum(batch->origins[row]);
-		tuplestore_putvalues(store, desc, values, nulls);
+		slot->tts_isnull[i] = !present;
+		slot->tts_values[i] = present ? batch->columns[column].values[row] : (Datum) 0;
 	}
-	return store;
+	slot->tts_isnull[last] = false;
+	slot->tts_values[last] = Int32GetDatum(batch->origins[row]);
+	ExecStoreVirtualTuple(slot);
+	return true;
 }
 
-/* The slot of the scan of "source", if each row leaves the plan before the next is read. */
+static void
+fill_tuplestore(Cursor *cursor)
+{
+	EphemeralNamedRelation source = cursor->statement->source;
+	TupleTableSlot *slot = MakeSingleTupleTableSlot(source->md.tupdesc, &TTSOpsVirtual);
+
+	while (read_row(cursor, slot))
+		tuplestore_puttupleslot(source->reldata, slot);
+	ExecDropSingleTupleTableSlot(slot);
+}
+
 static TupleTableSlot *
-find_source_row(PlanState *node)
+next_source_row(ScanState *scan)
+{
+	Cursor *cursor = (Cursor *) scan->ss_currentScanDesc;
+	bool found = read_row(cursor, scan->ss_ScanTupleSlot);
+
+	/* What fails after the last row, such as a foreign key, can be blamed only on a sole row. */
+	*cursor->statement->current_row =
+		found || cursor->batch->count == 1 ? slice_origin(cursor->batch, cursor->position - 1) : -1;
+	return scan->ss_ScanTupleSlot;
+}
+
+static TupleTableSlot *
+scan_source(PlanState *node)
+{
+	return ExecScan((ScanState *) node, next_source_row, NULL);
+}
+
+/* The scan of "source", if it is read just once and each row leaves the plan before the next. */
+static ScanState *
+find_outermost_scan(PlanState *node)
 {
 	while (node && (IsA(node, ModifyTableState) || IsA(node, ProjectSetState) ||
 					IsA(node, ResultState) || IsA(node, NestLoopState) || IsA(node, HashJoinState)))
 		node = outerPlanState(node);
-	return node && IsA(node, NamedTuplestoreScanState) ? ((ScanState *) node)->ss_ScanTupleSlot
-													   : NULL;
+	return node && IsA(node, NamedTuplestoreScanState) ? (ScanState *) node : NULL;
 }
 
-/* An error context callback that adds nothing, but runs before those that ask for the row. */
 static void
-note_progress(void *arg)
+connect_source(QueryDesc *query, Cursor *cursor)
 {
-	Progress *progress = arg;
-	TupleTableSlot *slot = progress->source_row;
-	bool isnull;
+	const Statement *statement = cursor->statement;
+	ScanState *scan = find_outermost_scan(query->planstate);
 
-	if (slot)
-		*progress->current_row =
-			TTS_EMPTY(slot)
-				? -1
-				: DatumGetInt32(slot_getattr(slot, slot->tts_tupleDescriptor->natts, &isnull));
+	*statement->current_row = cursor->batch->count == 1 ? slice_origin(cursor->batch, 0) : -1;
+	if (scan && !query->plannedstmt->rowMarks)
+	{
+		/* This kind of node has no scan descriptor of its own. */
+		scan->ss_currentScanDesc = (struct TableScanDescData *) cursor;
+		ExecSetExecProcNode(&scan->ps, scan_source);
+	}
+	else if (tuplestore_tuple_count(statement->source->reldata) == 0)
+		fill_tuplestore(cursor);
 }
 
 static int64
@@ -113,21 +144,14 @@ run_plan(const Statement *statement, PlannedStmt *plan, const Slice *batch, Dest
 {
 	QueryDesc *query = CreateQueryDesc(plan, statement->text, GetActiveSnapshot(), InvalidSnapshot,
 									   receiver, NULL, statement->environment, 0);
-	Progress progress = {.current_row = statement->current_row};
-	ErrorContextCallback callback = {
-		.previous = error_context_stack, .callback = note_progress, .arg = &progress};
+	Cursor cursor = {.statement = statement, .batch = batch};
 
 	ExecutorStart(query, 0);
 	if (statement->started)
 		statement->started(statement->arg, query, batch);
-
-	*statement->current_row = batch->count == 1 ? slice_origin(batch, 0) : -1;
-	if (batch->count > 1)
-		progress.source_row = find_source_row(query->planstate);
-	error_context_stack = &callback;
+	connect_source(query, &cursor);
 	ExecutorRun(query, ForwardScanDirection, 0, true);
 	ExecutorFinish(query);
-	error_context_stack = callback.previous;
 	*statement->current_row = -1;
 
 	int64 processed = plan->canSetTag ? (int64) query->estate->es_processed : 0;
@@ -143,7 +167,8 @@ statement_run(const Statement *statement, const Slice *batch, DestReceiver *rece
 	int64 processed = 0;
 	ListCell *cell;
 
-	statement->source->reldata = store_batch(statement, batch);
+	/* The batch is in memory as it is, so nothing would be gained by spilling it. */
+	statement->source->reldata = tuplestore_begin_heap(false, false, MAX_KILOBYTES);
 	PushCopiedSnapshot(GetTransactionSnapshot());
 	foreach (cell, statement->plans)
 	{

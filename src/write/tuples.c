@@ -174,6 +174,13 @@ mark_null(Tuples *tuples, int position, int attribute)
 	tuples->carriers[position].tuple.t_data->t_bits[attribute / 8] &= ~(1 << (attribute % 8));
 }
 
+/* Knowing that the size is small, GCC would inline memcpy() as REP MOVS, which is far slower. */
+static pg_noinline void
+copy_short(uintptr_t to, const void *from, size_t size)
+{
+	memcpy((char *) to, from, size);
+}
+
 static inline uintptr_t
 put_varlena(uintptr_t end, const void *value, uintptr_t alignment, bool packable)
 {
@@ -182,13 +189,13 @@ put_varlena(uintptr_t end, const void *value, uintptr_t alignment, bool packable
 	if (VARATT_IS_SHORT(value))
 	{
 		size = VARSIZE_SHORT(value);
-		memcpy((char *) end, value, size);
+		copy_short(end, value, size);
 	}
 	else if (can_shorten(value, packable))
 	{
 		size = VARATT_CONVERTED_SHORT_SIZE(value);
 		SET_VARSIZE_SHORT((char *) end, size);
-		memcpy((char *) end + 1, VARDATA(value), size - 1);
+		copy_short(end + 1, VARDATA(value), size - 1);
 	}
 	else
 	{
