@@ -42,13 +42,13 @@ matches(const Amendment *amendment, const char *url)
 {
 	if (amendment->glob == NULL)
 		return true;
-	for (const char *rest = url; rest != NULL; rest = strchr(rest, '/'))
+	while (glob_match(amendment->glob, url).length < 0)
 	{
-		rest += rest != url;
-		if (glob_match(amendment->glob, rest).length >= 0)
-			return true;
+		url = strchr(url, '/');
+		if (url++ == NULL)
+			return false;
 	}
-	return false;
+	return true;
 }
 
 static void
