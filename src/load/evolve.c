@@ -132,8 +132,10 @@ alter_table(Evolution *evolution, const SchemaChange *change)
 		ereport(NOTICE, errmsg("could not change column \"%s\": %s", column->name, error->message));
 		return false;
 	}
-	appendStringInfo(&evolution->summary, "%s%s %s", evolution->summary.len > 0 ? ", " : "",
-					 change->widens < 0 ? "added column" : "widened column", column_sql(column));
+	appendStringInfo(&evolution->summary, "%s%s %s %s", evolution->summary.len > 0 ? ", " : "",
+					 change->widens < 0 ? "added column" : "widened column",
+					 quote_identifier(column->name),
+					 format_type_with_typemod(column->type, column->typmod));
 	return true;
 }
 
