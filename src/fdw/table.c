@@ -12,6 +12,7 @@
 
 #include "fdw/table.h"
 #include "location/location.h"
+#include "schema/types.h"
 
 static Options *
 parse_table_options(List *definitions, const char **path)
@@ -33,7 +34,11 @@ parse_table_options(List *definitions, const char **path)
 		else
 			others = lappend(others, definition);
 	}
-	return options_from_list(others, SCOPE_READ);
+
+	Options *options = options_from_list(others, SCOPE_READ);
+
+	value_rules_check(&options->values);
+	return options;
 }
 
 static char *

@@ -5,23 +5,22 @@
 #include "postgres.h"
 
 #include "nodes/makefuncs.h"
-#include "pgtime.h"
 #include "utils/lsyscache.h"
 
 #include "catalog/gate.h"
 #include "load/recipe.h"
+#include "schema/types_notation.h"
 
 Jsonb *
 recipe_make(const Flow *flow, MemoryContext context)
 {
 	MemoryContext previous = MemoryContextSwitchTo(context);
-	Jsonb *options = options_with_default(flow->options->given, "timeZone",
-										  pg_get_timezone_name(session_timezone));
-	GateResult result = GATE(
-		"SELECT jsonb_strip_nulls(jsonb_build_object('options', $1, 'query', $2,"
-		"  'root', encode($3, 'escape'), 'url', encode($4, 'escape')))",
-		arg_pointer(JSONBOID, options), arg_text(flow->query), arg_bytes(flow->source->root),
-		arg_bytes(flow->source->url));
+	Jsonb *options = options_with_default(flow->options->given, "timeZone", session_zone_option());
+	GateResult result =
+		GATE("SELECT jsonb_strip_nulls(jsonb_build_object('options', $1, 'query', $2,"
+			 "  'root', encode($3, 'escape'), 'url', encode($4, 'escape')))",
+			 arg_pointer(JSONBOID, options), arg_text(flow->query), arg_bytes(flow->source->root),
+			 arg_bytes(flow->source->url));
 	Jsonb *recipe = gate_jsonb(&result, 0, 0);
 
 	MemoryContextSwitchTo(previous);
@@ -31,9 +30,10 @@ recipe_make(const Flow *flow, MemoryContext context)
 Flow *
 recipe_flow(Oid relid, Jsonb *recipe, Jsonb *overrides)
 {
-	GateResult result = GATE("SELECT coalesce($1 -> 'options', '{}') || coalesce($2, '{}'), $1 ->> 'query',"
-							 "  decode($1 ->> 'root', 'escape'), decode($1 ->> 'url', 'escape')",
-							 arg_pointer(JSONBOID, recipe), arg_pointer(JSONBOID, overrides));
+	GateResult result =
+		GATE("SELECT coalesce($1 -> 'options', '{}') || coalesce($2, '{}'), $1 ->> 'query',"
+			 "  decode($1 ->> 'root', 'escape'), decode($1 ->> 'url', 'escape')",
+			 arg_pointer(JSONBOID, recipe), arg_pointer(JSONBOID, overrides));
 	Source *source = palloc(sizeof(Source));
 	Flow *flow = palloc(sizeof(Flow));
 

@@ -11,6 +11,7 @@
 #include "utils/timestamp.h"
 
 #include "options/table.h"
+#include "value/notation.h"
 
 static void refuse(const OptionDef *def, const char *text, const char *expected)
 	__attribute__((noreturn));
@@ -101,11 +102,12 @@ static TimestampTz
 parse_time(const char *text, const char *zone)
 {
 	int guc_level = NewGUCNestLevel();
+	int32 east;
 
-	/* The setting reads a bare offset the POSIX way, with its sign reversed. */
 	if (zone != NULL)
 		set_config_option("timezone",
-						  *zone == '+' || *zone == '-' ? psprintf("INTERVAL '%s'", zone) : zone,
+						  zone_option_offset(zone, &east) ? psprintf("INTERVAL '%d seconds'", east)
+														  : zone,
 						  PGC_USERSET, PGC_S_SESSION, GUC_ACTION_SAVE, true, 0, false);
 
 	Datum time = DirectFunctionCall3(timestamptz_in, CStringGetDatum(text),

@@ -41,7 +41,7 @@ survey_batch(FileScan *scan, const Feed *feed)
 	{
 		const Cell *cells = feed->binding->columns[i].cells;
 
-		if (cells != NULL && is_converted(&scan->spec.schema->columns[i]))
+		if (cells != NULL && scan->spec.schema->columns[i].role == COLUMN_DATA)
 			scan->columns[i].spelling.shown |=
 				converter_survey(scan_converter(scan, i), cells, feed->batch.count);
 	}
@@ -69,11 +69,34 @@ survey_file(FileScan *scan)
 	return read;
 }
 
+static void
+share_spelling(FileScan *scan)
+{
+	Spelling shown = 0;
+
+	for (int i = 0; i < scan->spec.schema->count; i++)
+		shown |= scan->columns[i].spelling.shown;
+	for (int i = 0; i < scan->spec.schema->count; i++)
+		scan->columns[i].spelling.nearby = shown;
+}
+
+/* Columns that nobody reads are surveyed too, so that a value does not depend on what is selected.
+ */
+static bool
+reads_all_columns(const Schema *schema)
+{
+	for (int i = 0; i < schema->count; i++)
+		if (schema->columns[i].role == COLUMN_DATA && schema->columns[i].unneeded)
+			return false;
+	return true;
+}
+
 bool
 survey_spelling(FileScan *scan)
 {
 	const Batch *batch = &scan->feed->batch;
-	bool is_whole_file = batch->last && scan->first_row_number == 1;
+	bool is_whole_file =
+		batch->last && scan->first_row_number == 1 && reads_all_columns(scan->spec.schema);
 
 	if (is_whole_file || scan->file.reader != NULL)
 	{
@@ -84,6 +107,7 @@ survey_spelling(FileScan *scan)
 		return false;
 	for (int i = 0; i < scan->spec.schema->count; i++)
 		scan->columns[i].spelling.surveyed = true;
+	share_spelling(scan);
 	return true;
 }
 
@@ -204,6 +228,7 @@ fill_rows(FileScan *scan)
 		else if (!convert_column(scan, i, out))
 			return false;
 	}
+	share_spelling(scan);
 	return check_spelling(scan);
 }
 

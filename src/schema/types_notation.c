@@ -8,7 +8,6 @@
 
 #include "schema/types.h"
 #include "schema/types_notation.h"
-#include "value/moment_parts.h"
 
 /* An abbreviation, or the name of a zone. */
 typedef struct NamedZone
@@ -38,7 +37,13 @@ find_named_zone(Cursor name, NamedZone *found)
 	/* pg_tzset() would make up a zone for any word with a number in it, and keep it for good. */
 	if (strpbrk(found->name, "0123456789") && strncmp(found->name, "etc/gmt", 7) != 0)
 		return false;
-	found->zone = pg_tzset(found->name);
+
+	/* It searches the disk each time for a name that it does not know. */
+	static char last_unknown[TZ_STRLEN_MAX + 1];
+
+	found->zone = strcmp(found->name, last_unknown) == 0 ? NULL : pg_tzset(found->name);
+	if (found->zone == NULL)
+		strlcpy(last_unknown, found->name, sizeof(last_unknown));
 	return found->zone != NULL;
 }
 
@@ -83,29 +88,16 @@ named_zone_offset(Cursor name, Timestamp local)
 								 : zone_offset(found.zone, local);
 }
 
-/* +02:00 and UTC+2 lie east of Greenwich, as in Java.  PostgreSQL's setting would put them west. */
-static bool
-read_offset_option(const char *option, int32 *offset)
-{
-	Cursor text = cursor_trimmed(option, strlen(option));
-	Cursor word = cursor_take_letters(&text);
-
-	return (word.at == word.end || cursor_is(word, "utc") || cursor_is(word, "gmt")) &&
-		   take_offset(&text, offset) && text.at == text.end;
-}
-
 pg_tz *
 zone_from_rules(const ValueRules *rules)
 {
 	const char *option = rules->time_zone;
-	int32 offset = 0;
+	int32 offset;
 
 	if (option == NULL)
 		return session_timezone;
 
-	pg_tz *zone = strcmp(option, "Z") == 0 || read_offset_option(option, &offset)
-					  ? pg_tzset_offset(-offset)
-					  : pg_tzset(option);
+	pg_tz *zone = zone_option_offset(option, &offset) ? pg_tzset_offset(-offset) : pg_tzset(option);
 
 	if (zone == NULL || !pg_tz_acceptable(zone))
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
@@ -120,7 +112,7 @@ session_zone_option(void)
 	const char *name = pg_get_timezone_name(session_timezone);
 	int32 west;
 
-	return read_offset_option(name, &west) ? pg_get_timezone_name(pg_tzset_offset(west)) : name;
+	return zone_option_offset(name, &west) ? pg_get_timezone_name(pg_tzset_offset(west)) : name;
 }
 
 void

@@ -156,7 +156,7 @@ look_at_cell(Evidence *evidence, const Notation *notation, bool string_dates, co
 			return LOOK_NOTHING;
 		case CELL_TEXT:
 			if (cell->flags & CELL_NAN)
-				return LOOK_NOTHING;
+				return note_number(evidence, &(Number){.flags = NUMBER_NAN});
 			return look_at_text(evidence, notation, cursor_trimmed(cell->bytes, cell->length));
 		case CELL_STRING:
 			return look_at_string(evidence, notation, string_dates,
@@ -207,7 +207,7 @@ is_usual_number(Evidence *evidence, const Notation *notation, const Cell *cell)
 {
 	Number number;
 
-	if ((cell->kind != CELL_TEXT && cell->kind != CELL_NUMBER) ||
+	if ((cell->kind != CELL_TEXT && cell->kind != CELL_NUMBER) || (cell->flags & CELL_NAN) ||
 		!number_read_usual(cell->bytes, cell->length, &number))
 		return false;
 	if (cell->kind == CELL_TEXT && !number_has_mark(&number, notation->marks.decimal))

@@ -3,8 +3,9 @@
  *	  Dates and times in free text.
  *
  * The text is taken apart into up to three parts of a date, a clock and a zone, in whichever order
- * they come.  Only then is it decided which part is the year, the month and the day.
+ * they come.  Only then does date_parts.c decide which part is the year, the month and the day.
  */
+#include "value/date_parts.h"
 #include "value/moment_parts.h"
 #include "value/pattern.h"
 #include "value/spelling.h"
@@ -14,24 +15,12 @@
 
 #define JULIAN_DAY_OF_1970 2440588
 
-/* A year of two digits is one of the hundred from this on, as in PostgreSQL. */
-#define FIRST_SHORT_YEAR 1970
-
-typedef struct DatePart
-{
-	int64_t value;
-	int digits;		/* 0 for the name of a month */
-	char separator; /* after it, or NUL */
-} DatePart;
-
 typedef struct Pieces
 {
 	const MomentFormats *formats;
-	DatePart parts[3];
-	int count;
+	DateParts date;
 	bool has_clock;
 	bool clock_follows; /* after a T */
-	bool before_christ;
 	Clock clock;
 	Moment *moment;
 } Pieces;
@@ -39,7 +28,8 @@ typedef struct Pieces
 static bool
 date_is_complete(const Pieces *pieces)
 {
-	return pieces->count == 3 || (pieces->count == 1 && pieces->parts[0].digits == 8);
+	return pieces->date.count == 3 ||
+		   (pieces->date.count == 1 && pieces->date.parts[0].digits == 8);
 }
 
 static inline bool
@@ -68,14 +58,14 @@ add_date_part(Cursor *text, Pieces *pieces, int64_t value, int digits)
 	if (date_is_complete(pieces))
 		return false;
 
-	DatePart *part = &pieces->parts[pieces->count++];
+	DatePart *part = &pieces->date.parts[pieces->date.count++];
 
 	*part = (DatePart){value, digits, '\0'};
 	if (!date_is_complete(pieces) && is_date_separator(next))
 		part->separator = *text->at++;
 
 	/* Web servers write 10/Oct/2026:13:55:36. */
-	if (pieces->count == 3 && digits == 4)
+	if (pieces->date.count == 3 && digits == 4)
 		pieces->clock_follows = cursor_take(text, ':');
 	return true;
 }
@@ -203,7 +193,7 @@ take_word(Cursor *text, Pieces *pieces)
 	if (cursor_is(word, "t") || cursor_is(word, "at"))
 		pieces->clock_follows = true;
 	else if (cursor_is(word, "bc"))
-		pieces->before_christ = true;
+		pieces->date.before_christ = true;
 	else if (!cursor_is(word, "ad") && !cursor_is(word, "of"))
 		return take_any_zone(text, pieces);
 	*text = rest;
@@ -215,7 +205,7 @@ static void
 take_usual_parts(Cursor *text, Pieces *pieces)
 {
 	Cursor rest = *text;
-	DatePart *parts = pieces->parts;
+	DatePart *parts = pieces->date.parts;
 
 	for (int i = 0; i < 2; i++)
 	{
@@ -228,7 +218,7 @@ take_usual_parts(Cursor *text, Pieces *pieces)
 	parts[2].digits = cursor_take_digits(&rest, 4, &parts[2].value);
 	if (parts[2].digits == 4 && (rest.at == rest.end || *rest.at == ' '))
 	{
-		pieces->count = 3;
+		pieces->date.count = 3;
 		*text = rest;
 	}
 }
@@ -248,105 +238,6 @@ take_pieces(Cursor text, Pieces *pieces)
 			return false;
 	}
 	return !pieces->clock_follows;
-}
-
-static ALWAYS_INLINE bool
-find_days(const Pieces *pieces, DatePart year, DatePart month, DatePart day, int64_t *days)
-{
-	if (year.digits == 2 && !pieces->before_christ)
-		year.value = FIRST_SHORT_YEAR + (year.value + 100 - FIRST_SHORT_YEAR % 100) % 100;
-	if (year.value == 0 || (year.digits != 2 && year.digits < 4) || month.digits > 2 ||
-		day.digits < 1 || day.digits > 2)
-		return false;
-	if (pieces->before_christ)
-		year.value = 1 - year.value;
-	if (!calendar_has_day(year.value, month.value, day.value))
-		return false;
-	*days = calendar_days(year.value, month.value, day.value);
-	return true;
-}
-
-/* Three numbers, with the year last. */
-static bool
-find_day_and_month(const Pieces *pieces, Moment *moment)
-{
-	const DatePart *parts = pieces->parts;
-	Spelling orders = 0;
-	int64_t unused;
-
-	if (find_days(pieces, parts[2], parts[1], parts[0], &moment->days))
-		orders |= SPELLING_DAY_FIRST;
-	if (find_days(pieces, parts[2], parts[0], parts[1], &moment->days_if_month_first))
-		orders |= SPELLING_MONTH_FIRST;
-	if (orders == SPELLING_MONTH_FIRST)
-		moment->days = moment->days_if_month_first;
-
-	/* 24/01/31 may also have its year first. */
-	if ((orders == SPELLING_DATE_ORDER && parts[0].value != parts[1].value) ||
-		(parts[0].separator != '.' && find_days(pieces, parts[0], parts[1], parts[2], &unused)))
-		moment->doubt = orders;
-	else if (orders != SPELLING_DATE_ORDER)
-		moment->shows = orders;
-	return orders != 0;
-}
-
-/* Could these three numbers as well be a version, or a code such as 12-10-26? */
-static bool
-numbers_are_loose(const DatePart *parts)
-{
-	bool padded = parts[0].digits >= 2 && parts[1].digits == 2 && parts[2].digits >= 2;
-
-	if (parts[0].separator == '\0' || parts[0].digits > 4 || parts[2].digits > 4)
-		return true;
-	if (parts[0].separator == '.')
-		return !padded && parts[2].digits != 4;
-	return parts[0].separator == '-' && parts[0].digits != 4 && parts[2].digits != 4;
-}
-
-static bool
-find_date_of_three(const Pieces *pieces, Moment *moment)
-{
-	const DatePart *parts = pieces->parts;
-
-	if (parts[0].digits == 0)
-		return find_days(pieces, parts[2], parts[0], parts[1], &moment->days);
-	if (parts[1].digits > 0)
-	{
-		if (parts[0].separator != parts[1].separator)
-			return false;
-		if (numbers_are_loose(parts))
-			moment->flags |= MOMENT_LOOSE;
-	}
-	if (parts[0].digits > 2)
-		return find_days(pieces, parts[0], parts[1], parts[2], &moment->days);
-	if (parts[1].digits == 0)
-		return find_days(pieces, parts[2], parts[1], parts[0], &moment->days);
-	return find_day_and_month(pieces, moment);
-}
-
-/* 20260304, or the day of the year as in 2026.063. */
-static bool
-find_compact_date(const Pieces *pieces, Moment *moment)
-{
-	int64_t value = pieces->parts[0].value;
-	DatePart first = {1, 1, '\0'};
-	int64_t last_day;
-
-	if (!pieces->has_clock)
-		moment->flags |= MOMENT_LOOSE;
-	if (pieces->count == 1)
-		return pieces->parts[0].digits == 8 &&
-			   find_days(pieces, (DatePart){value / 10000, 4, '\0'},
-						 (DatePart){value / 100 % 100, 2, '\0'}, (DatePart){value % 100, 2, '\0'},
-						 &moment->days);
-	if (pieces->parts[0].digits != 4 || pieces->parts[0].separator == '\0' ||
-		pieces->parts[1].digits != 3 || pieces->parts[1].value == 0 ||
-		!find_days(pieces, pieces->parts[0], first, first, &moment->days) ||
-		!find_days(pieces, pieces->parts[0], (DatePart){12, 2, '\0'}, (DatePart){31, 2, '\0'},
-				   &last_day))
-		return false;
-	moment->days += pieces->parts[1].value - 1;
-	return moment->days <= last_day;
 }
 
 static bool
@@ -372,21 +263,22 @@ static bool
 read_free_text(const MomentFormats *formats, Cursor text, Moment *moment)
 {
 	Pieces pieces = {.formats = formats, .moment = moment};
-	const DatePart *first = &pieces.parts[0];
+	const DatePart *first = &pieces.date.parts[0];
 
 	*moment = (Moment){0};
 	if (!take_pieces(text, &pieces))
 		return read_keyword(text, moment);
-	if (pieces.count == 1 && first->digits == (int) cursor_left(&text) &&
+	if (pieces.date.count == 1 && first->digits == (int) cursor_left(&text) &&
 		set_compact_clock(&pieces.clock, first->value, first->digits))
 		return clock_to_moment(&pieces.clock, moment);
 	if (pieces.has_clock && !clock_to_moment(&pieces.clock, moment))
 		return false;
-	if (pieces.count == 0)
-		return pieces.has_clock && !pieces.before_christ;
+	if (pieces.date.count == 0)
+		return pieces.has_clock && !pieces.date.before_christ;
 	moment->flags |= MOMENT_DATE;
-	return pieces.count == 3 ? find_date_of_three(&pieces, moment)
-							 : find_compact_date(&pieces, moment);
+	if (pieces.date.count < 3 && !pieces.has_clock)
+		moment->flags |= MOMENT_LOOSE;
+	return date_parts_resolve(&pieces.date, moment);
 }
 
 /* A pattern that puts the day first does so too for dates with other separators, or with a time. */

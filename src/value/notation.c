@@ -4,6 +4,7 @@
  */
 #include "value/notation.h"
 
+#include "value/moment_parts.h"
 #include "value/pattern.h"
 
 static Spelling
@@ -53,4 +54,17 @@ notation_init(Notation *notation, const ValueRules *rules, bool (*is_zone_name)(
 	return init_marks(&notation->marks, rules, fault) &&
 		   add_pattern(&notation->formats, rules->date_format, "dateFormat", fault) &&
 		   add_pattern(&notation->formats, rules->timestamp_format, "timestampFormat", fault);
+}
+
+bool
+zone_option_offset(const char *option, int32_t *seconds_east)
+{
+	Cursor text = cursor_trimmed(option, strlen(option));
+	Cursor word = cursor_take_letters(&text);
+
+	*seconds_east = 0;
+	if (cursor_is(word, "z"))
+		return text.at == text.end;
+	return (word.at == word.end || cursor_is(word, "utc") || cursor_is(word, "gmt")) &&
+		   take_offset(&text, seconds_east) && text.at == text.end;
 }

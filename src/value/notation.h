@@ -19,6 +19,12 @@ typedef struct Notation
 extern bool notation_init(Notation *notation, const ValueRules *rules,
 						  bool (*is_zone_name)(Cursor name), Fault *fault);
 
+/*
+ * Is the option timeZone an offset?  +02:00 and UTC+2 lie east of Greenwich, as in Java;
+ * PostgreSQL's setting would put them west.
+ */
+extern bool zone_option_offset(const char *option, int32_t *seconds_east);
+
 /* Does moment_read_usual() agree with it? */
 static inline bool
 notation_has_usual_moments(const Notation *notation)

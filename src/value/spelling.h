@@ -16,6 +16,7 @@ typedef struct SpellingState
 {
 	Spelling remembered; /* from earlier files */
 	Spelling shown;		 /* by this file so far; converters add to it */
+	Spelling nearby;	 /* by any of its columns so far; the scan keeps it */
 	Spelling assumed;	 /* what converters have relied on before the whole file was seen */
 	bool surveyed;		 /* "shown" covers the whole file */
 } SpellingState;
@@ -32,11 +33,11 @@ spelling_answers(const SpellingState *state, Spelling question)
 	return (state->shown & question) | (earlier == question ? 0 : earlier);
 }
 
-/* A plain 1.234 is what it seems, unless the column has had decimal commas. */
+/* A plain 1.234 is what it seems, unless its column or its file has had decimal commas. */
 static inline bool
 spelling_trusts_point(const SpellingState *state)
 {
-	return ((state->shown | state->remembered) & SPELLING_DECIMAL_COMMA) == 0;
+	return ((state->shown | state->remembered | state->nearby) & SPELLING_DECIMAL_COMMA) == 0;
 }
 
 /* Has the file by now shown the opposite of something that was assumed? */
@@ -47,6 +48,9 @@ spelling_misread(const SpellingState *state)
 	Spelling opposite =
 		(state->assumed & first_answers) << 1 | (state->assumed >> 1 & first_answers);
 
+	if ((state->assumed & SPELLING_DECIMAL_POINT) && !spelling_trusts_point(state) &&
+		spelling_answers(state, SPELLING_DECIMAL_MARK) != SPELLING_DECIMAL_POINT)
+		return true;
 	return (state->shown & opposite) != 0;
 }
 

@@ -1,10 +1,14 @@
 """What fits a column, how written values are read, and which types are inferred."""
 
 import csv
+import datetime
 import itertools
 import json
+from decimal import Decimal
 
 import psycopg
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 RESCUED = "rescued"
@@ -102,6 +106,48 @@ def test_json_values_in_declared_columns(db, landing):
     check(db, landing, write_json, cases)
 
 
+def test_typed_values_in_other_columns(db, landing):
+    midnight = datetime.datetime(1969, 12, 31)
+    noon = midnight.replace(hour=12)
+    for values, expected in [
+        (
+            pa.array([0.1, 2.0**62, 1e300]),
+            {
+                "bigint": [RESCUED, str(2**62), RESCUED],
+                "real": ["0.1", "4.611686e+18", RESCUED],
+                "numeric(30,20)": ["0.10000000000000000000", RESCUED, RESCUED],
+            },
+        ),
+        (
+            pa.array([Decimal("-12.00"), Decimal("0.25")]),
+            {
+                "smallint": ["-12", RESCUED],
+                "numeric(3,1)": ["-12.0", "0.3"],
+                "float8": ["-12", "0.25"],
+                "jsonb": ["-12.00", "0.25"],
+                "date": [RESCUED, RESCUED],
+            },
+        ),
+        (
+            pa.array([midnight, noon]),
+            {
+                "date": ["1969-12-31", RESCUED],
+                "timestamptz": ["1969-12-31 00:00:00+00", "1969-12-31 12:00:00+00"],
+                "time": [RESCUED, RESCUED],
+                "bigint": [RESCUED, RESCUED],
+            },
+        ),
+        (pa.array([noon], pa.timestamp("us", "UTC")), {"timestamp": [RESCUED]}),
+        (pa.array([b"ab", b"\xff"]), {"text": ["ab", RESCUED], "bytea": ["\\x6162", "\\xff"]}),
+        (pa.array([[noon.date(), None]]), {None: ["{1969-12-31,NULL}"]}),
+        (pa.array([[float("nan"), 1.234]]), {None: ["{NaN,1.234}"]}),
+        (pa.array([[b"\\\0"]]), {None: ['{"\\\\x5c00"}']}),
+    ]:
+        path = landing / "a.parquet"
+        pq.write_table(pa.table({"n": range(len(values)), "v": values}), path)
+        assert {type: load(db, path, type, decimalSeparator=",") for type in expected} == expected
+
+
 def test_a_lone_xml_element_is_an_array_of_one(db, landing):
     path = landing / "a.xml"
     path.write_text("<t><r><n>0</n><v>1</v></r><r><n>1</n><v>2</v><v>3</v></r></t>")
@@ -139,6 +185,16 @@ def test_numbers_as_people_write_them(db, landing):
     path = write_csv(landing, ["1,234", "1.234", "1.5"])
     assert load(db, path, "numeric", decimalSeparator=",") == ["1.234", "1234", RESCUED]
     assert load(db, path, "numeric", thousandsSeparator=",") == ["1234", "1.234", "1.5"]
+
+
+def test_decimal_commas_in_another_column_cast_doubt_on_a_point(db, landing):
+    path = landing / "a.csv"
+    path.write_text("n;v;price\n0;1.700;3\n1;5;2,50\n")
+    assert load(db, path) == [RESCUED, "5"]
+    assert load(db, path, decimalSeparator=",") == ["1700", "5"]
+    read = "SELECT v FROM autoloader.read_files(%s) AS t(n int, v numeric, price numeric)"
+    with pytest.raises(psycopg.Error, match="decimalSeparator"):
+        db.rows(read, path)
 
 
 def test_a_late_value_settles_the_early_ones(db, landing):
@@ -196,6 +252,10 @@ def test_strays_do_not_make_a_column_text(db, landing):
     ]
     for values in (["1", "two", "3", "four", "5"], ["10115", "04510"], ["+4930123456", "5"]):
         assert load(db, write_csv(landing, values)) == values
+
+
+def test_nan_value_makes_integers_numeric(db, landing):
+    assert load(db, write_csv(landing, [1, 2, -999]), nanValue="-999") == ["1", "2", "NaN"]
 
 
 def test_inferred_columns_are_strict(db, landing):
