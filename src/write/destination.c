@@ -239,6 +239,7 @@ destination_open(Oid relid, const Options *options, bool force_insert)
 	target->desc = RelationGetDescr(target->rel);
 	target->schema = schema_from_tupdesc(target->desc, options);
 	target->direct = !force_insert;
+	target->context = CurrentMemoryContext;
 	target->current_row = -1;
 	check_right(target, -1, ACL_INSERT);
 
@@ -274,6 +275,24 @@ destination_check_rights(Destination *target, const Slice *batch)
 			check_right(target, i, ACL_UPDATE);
 		column->permitted = true;
 	}
+}
+
+/*
+ * With a ring, the loading process must write out every page itself.  So, like a sequential scan,
+ * it takes one only when it has filled a quarter of the shared buffers.
+ */
+BufferAccessStrategy
+destination_ring(Destination *target, size_t bytes)
+{
+	target->bytes_written += bytes;
+	if (!target->ring && target->bytes_written / BLCKSZ > (uint64) NBuffers / 4)
+	{
+		MemoryContext caller = MemoryContextSwitchTo(target->context);
+
+		target->ring = GetAccessStrategy(BAS_BULKWRITE);
+		MemoryContextSwitchTo(caller);
+	}
+	return target->ring;
 }
 
 bool

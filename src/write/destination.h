@@ -5,6 +5,7 @@
 #ifndef WRITE_DESTINATION_H
 #define WRITE_DESTINATION_H
 
+#include "storage/bufmgr.h"
 #include "utils/rel.h"
 
 #include "schema/schema.h"
@@ -31,6 +32,11 @@ typedef struct Destination
 	struct Merge *merge;		 /* NULL without mergeKeys */
 	struct Postponed *postponed; /* NULL if no constraint waits for the end of the load */
 
+	/* See destination_ring() */
+	MemoryContext context;
+	BufferAccessStrategy ring;
+	uint64 bytes_written;
+
 	int current_row; /* the origin of the row being worked on, or -1 */
 } Destination;
 
@@ -43,6 +49,9 @@ extern void destination_check_rights(Destination *target, const Slice *batch);
 
 /* Can the direct writer do all that an INSERT into this table or partition would? */
 extern bool destination_allows_direct(const Destination *target, Relation rel);
+
+/* The buffers to write this many more bytes through; NULL for any. */
+extern BufferAccessStrategy destination_ring(Destination *target, size_t bytes);
 
 /* Does an upsert set this column in a row that exists? */
 extern bool destination_updates_column(const Destination *target, int column);

@@ -166,7 +166,7 @@ direct_close(Writer *writer)
 	DirectWriter *self = (DirectWriter *) writer;
 	EState *estate = self->shared.estate;
 
-	FreeBulkInsertState(self->shared.bulk);
+	ReleaseBulkInsertStatePin(&self->shared.bulk);
 	ExecResetTupleTable(estate->es_tupleTable, false);
 	if (self->routing)
 		ExecCleanupTupleRouting(self->modify, self->routing);
@@ -213,10 +213,8 @@ direct_writer_open(Destination *target)
 	MemoryContext caller = MemoryContextSwitchTo(estate->es_query_cxt);
 	DirectWriter *self = palloc0(sizeof(DirectWriter));
 
-	self->shared = (LeafShared){.target = target,
-								.estate = estate,
-								.tuples.context = estate->es_query_cxt,
-								.bulk = GetBulkInsertState()};
+	self->shared =
+		(LeafShared){.target = target, .estate = estate, .tuples.context = estate->es_query_cxt};
 	self->root = open_root(estate, target->rel);
 	if (target->rel->rd_rel->relkind == RELKIND_PARTITIONED_TABLE)
 		set_up_routing(self);

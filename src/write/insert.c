@@ -205,16 +205,17 @@ postpone_triggers(void *arg, QueryDesc *query, const Slice *batch)
 
 	MemoryContext caller = MemoryContextSwitchTo(query->estate->es_query_cxt);
 	TupleTableSlot *slot = ExecInitExtraTupleSlot(query->estate, target->desc, &TTSOpsVirtual);
+	ListCell *cell;
 
 	for (int i = 0; i < batch->count; i++)
 	{
 		target->current_row = slice_origin(batch, i);
 		slice_store(batch, batch->rows[i], slot);
-		postponed_arm(target->postponed,
-					  ExecFindPartition(modify, modify->rootResultRelInfo,
-										modify->mt_partition_tuple_routing, slot, query->estate),
-					  query->estate);
+		(void) ExecFindPartition(modify, modify->rootResultRelInfo,
+								 modify->mt_partition_tuple_routing, slot, query->estate);
 	}
+	foreach (cell, query->estate->es_tuple_routing_result_relations)
+		postponed_arm(target->postponed, lfirst(cell), query->estate);
 	MemoryContextSwitchTo(caller);
 }
 

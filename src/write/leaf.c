@@ -329,11 +329,12 @@ insert_together(Leaf *leaf, const Slice *batch)
 	int64 written = 0;
 
 	if (shared->bulk_leaf != leaf)
-		ReleaseBulkInsertStatePin(shared->bulk);
+		ReleaseBulkInsertStatePin(&shared->bulk);
 	shared->bulk_leaf = leaf;
+	shared->bulk.strategy = destination_ring(shared->target, shared->tuples.total_bytes);
 	shared->target->current_row = -1;
 	table_multi_insert(leaf->rel, shared->tuples.slots, batch->count, GetCurrentCommandId(true), 0,
-					   shared->bulk);
+					   &shared->bulk);
 	if (leaf->info->ri_NumIndices == 0 && !has_insert_triggers(leaf))
 		return batch->count;
 
@@ -364,11 +365,6 @@ int64
 leaf_insert(Leaf *leaf, const Slice *batch)
 {
 	form_tuples(leaf, batch);
-
-	int64 written = must_insert_one_by_one(leaf, batch) ? insert_one_by_one(leaf, batch)
-														: insert_together(leaf, batch);
-
-	/* It may hold a copy in the caller's short-lived memory. */
-	ExecClearTuple(leaf->tuple_slot);
-	return written;
+	return must_insert_one_by_one(leaf, batch) ? insert_one_by_one(leaf, batch)
+											   : insert_together(leaf, batch);
 }

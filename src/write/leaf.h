@@ -6,6 +6,7 @@
 #define WRITE_LEAF_H
 
 #include "access/heapam.h"
+#include "access/hio.h"
 #include "nodes/execnodes.h"
 
 #include "write/destination.h"
@@ -17,8 +18,8 @@ typedef struct LeafShared
 	Destination *target;
 	EState *estate;
 	Tuples tuples;
-	BulkInsertState bulk;
-	struct Leaf *bulk_leaf; /* whose page "bulk" has pinned */
+	BulkInsertStateData bulk; /* set up by ReleaseBulkInsertStatePin() */
+	struct Leaf *bulk_leaf;	  /* whose page "bulk" has pinned */
 } LeafShared;
 
 typedef struct Leaf

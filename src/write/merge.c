@@ -2,9 +2,8 @@
  * merge.c
  *	  mergeKeys and sequenceBy: their columns, and what to do with rows that repeat a key.
  *
- * The versions of a row that one transaction makes cannot be pruned, and each later look-up of its
- * key walks them all.  So of the rows in a batch that share a key, only those are written that
- *leave a trace in the result: mostly just one.
+ * Of the rows that share a key, only those are written that leave a trace in the result.  That is
+ * mostly just one, but a row that lacks a column does not hide an earlier row that has it.
  */
 #include "postgres.h"
 
@@ -235,6 +234,19 @@ assign_rounds(const Destination *target, const Slice *batch)
 			leader = position;
 	}
 	return rounds;
+}
+
+Slice
+merge_survivors(const Destination *target, const Slice *batch)
+{
+	const int *rounds = assign_rounds(target, batch);
+	int *rows = palloc(batch->count * sizeof(int));
+	int count = 0;
+
+	for (int i = 0; i < batch->count; i++)
+		if (rounds[i] != SUPERSEDED)
+			rows[count++] = batch->rows[i];
+	return slice_select(batch, rows, count);
 }
 
 List *

@@ -35,6 +35,9 @@ extern bool merge_is_key_index(const Destination *target, Relation index, const 
 /* Does "row" have a value, maybe NULL, for every column that "other" has one for? */
 extern bool merge_covers(const Destination *target, const Slice *batch, int row, int other);
 
+/* Leaves out the rows that another one overrules. */
+extern Slice merge_survivors(const Destination *target, const Slice *batch);
+
 /*
  * A list of Slices, none of which repeats a key.  To write them in turn has the effect of writing
  * the rows one by one.

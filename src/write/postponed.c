@@ -91,9 +91,12 @@ postponed_takes(Relation rel, const Trigger *trigger)
 {
 	if (!TRIGGER_FOR_ROW(trigger->tgtype))
 		return false;
-	return trigger->tgdeferrable ||
-		   (RI_FKey_trigger_type(trigger->tgfoid) == RI_TRIGGER_FK &&
-			partition_root(trigger->tgconstrrelid) == partition_root(RelationGetRelid(rel)));
+	if (trigger->tgdeferrable || RI_FKey_trigger_type(trigger->tgfoid) != RI_TRIGGER_FK)
+		return trigger->tgdeferrable;
+
+	Oid referenced = partition_root(trigger->tgconstrrelid);
+
+	return referenced == partition_root(RelationGetRelid(rel));
 }
 
 Postponed *

@@ -16,6 +16,8 @@
 #include "utils/memutils.h"
 
 #include "format/reader.h"
+#include "scan/guard.h"
+#include "write/backlog.h"
 #include "write/careful.h"
 #include "write/defaults.h"
 #include "write/merge.h"
@@ -36,13 +38,15 @@ struct Sink
 	Destination *target;
 	Transform *transform; /* NULL without a query */
 	MemoryContext batch_context;
+	Backlog *backlog; /* NULL if rows are written as they come */
 
 	/* Of an ordinary sink */
 	Defaults *defaults;
 	Writer *writer;
 
-	/* Of a careful sink: holds the executor state of one call of a stage */
-	MemoryContext stage_context;
+	/* Of a careful sink */
+	MemoryContext stage_context; /* holds the executor state of one call of a stage */
+	bool backlog_refused;		 /* so the load is to be done again, without one */
 
 	/* Of the current batch */
 	ErrorData **refusals; /* by input row; NULL in an ordinary sink */
@@ -98,32 +102,6 @@ static Writer *
 open_writer(Destination *target)
 {
 	return target->direct ? direct_writer_open(target) : insert_writer_open(target);
-}
-
-Sink *
-sink_open(const SinkSpec *spec)
-{
-	Sink *sink = palloc0(sizeof(Sink));
-
-	sink->spec = *spec;
-	sink->target = destination_open(spec->relid, spec->options, writer_setting == WRITER_INSERT);
-	sink_take_turn(spec->relid, spec->options);
-	sink->batch_context =
-		AllocSetContextCreate(CurrentMemoryContext, "autoloader batch", ALLOCSET_DEFAULT_SIZES);
-	if (spec->query)
-		sink->transform = transform_create(spec->query, spec->input, sink->target, spec->options);
-
-	if (!spec->reject)
-	{
-		sink->defaults = defaults_create(sink->target);
-		sink->writer = open_writer(sink->target);
-		return sink;
-	}
-	sink->stage_context =
-		AllocSetContextCreate(CurrentMemoryContext, "autoloader stage", ALLOCSET_DEFAULT_SIZES);
-	if (sink->target->postponed && spec->hindsight)
-		postponed_set_hindsight(sink->target->postponed, spec->hindsight);
-	return sink;
 }
 
 /* Clears away the last call of a stage in a careful sink.  Gives the context to switch back to. */
@@ -311,6 +289,38 @@ fill_scope(const Destination *target)
 	return FILL_SUPPLIED;
 }
 
+static bool
+drain(void *backlog)
+{
+	backlog_drain(backlog);
+	return true;
+}
+
+static void
+drain_backlog(Sink *sink)
+{
+	if (!sink->spec.reject)
+	{
+		backlog_drain(sink->backlog);
+		return;
+	}
+
+	ErrorData *error = guarded(drain, sink->backlog);
+
+	if (error && !sink_blames_row(error))
+		ReThrowError(error);
+	if (error)
+		sink->backlog_refused = sink->spec.hindsight->write_at_once = true;
+}
+
+static void
+hold_back(Sink *sink, const Slice *batch)
+{
+	if (!sink->backlog_refused && batch->count > 0 && backlog_add(sink->backlog, batch))
+		drain_backlog(sink);
+	sink->written = batch->count;
+}
+
 static void
 write_batch(Sink *sink, Slice batch)
 {
@@ -319,6 +329,11 @@ write_batch(Sink *sink, Slice batch)
 	sink->filled = defaults_reserve(sink->target, &batch, fill_scope(sink->target));
 	run_stage(sink, defaults_stage, &batch);
 	batch.columns = sink->filled;
+	if (sink->backlog)
+	{
+		hold_back(sink, &batch);
+		return;
+	}
 
 	/* A write that cannot fail needs no subtransaction, of which a long load would have many. */
 	sink->write_is_safe = sink->refusals && !slice_fans_out(&batch);
@@ -328,6 +343,46 @@ write_batch(Sink *sink, Slice batch)
 		write_stage(sink, &batch);
 	else
 		run_stage(sink, write_stage, &batch);
+}
+
+/* An error from a row that was held back cannot name its line, nor the row be set aside. */
+static bool
+may_hold_back(const Sink *sink)
+{
+	const SinkSpec *spec = &sink->spec;
+
+	if (!sink->target->merge || spec->options->mode == PARSE_FAIL_FAST)
+		return false;
+	return !spec->reject ||
+		   (spec->hindsight && !spec->hindsight->write_at_once && !sink->target->postponed);
+}
+
+Sink *
+sink_open(const SinkSpec *spec)
+{
+	Sink *sink = palloc0(sizeof(Sink));
+
+	sink->spec = *spec;
+	sink->target = destination_open(spec->relid, spec->options, writer_setting == WRITER_INSERT);
+	sink_take_turn(spec->relid, spec->options);
+	sink->batch_context =
+		AllocSetContextCreate(CurrentMemoryContext, "autoloader batch", ALLOCSET_DEFAULT_SIZES);
+	if (spec->query)
+		sink->transform = transform_create(spec->query, spec->input, sink->target, spec->options);
+	if (may_hold_back(sink))
+		sink->backlog = backlog_create(sink->target, write_stage, sink);
+
+	if (!spec->reject)
+	{
+		sink->defaults = defaults_create(sink->target);
+		sink->writer = open_writer(sink->target);
+		return sink;
+	}
+	sink->stage_context =
+		AllocSetContextCreate(CurrentMemoryContext, "autoloader stage", ALLOCSET_DEFAULT_SIZES);
+	if (sink->target->postponed && spec->hindsight)
+		postponed_set_hindsight(sink->target->postponed, spec->hindsight);
+	return sink;
 }
 
 int64
@@ -365,6 +420,8 @@ sink_current_row(const Sink *sink)
 bool
 sink_close(Sink *sink)
 {
+	if (sink->backlog && !sink->backlog_refused)
+		drain_backlog(sink);
 	if (sink->writer)
 		sink->writer->close(sink->writer);
 
@@ -374,5 +431,5 @@ sink_close(Sink *sink)
 		MemoryContextDelete(sink->stage_context);
 	MemoryContextDelete(sink->batch_context);
 	destination_close(sink->target);
-	return settled;
+	return settled && !sink->backlog_refused;
 }

@@ -14,15 +14,16 @@
 typedef struct Sink Sink;
 
 /*
- * Deferred and self-referencing constraints are judged when the sink closes, too late to set a row
- * aside.  This carries the verdicts to the next try.  The caller sets "context", which must outlive
- * the rollback, and zeroes the rest.
+ * Deferred and self-referencing constraints, and the rows of an upsert, may be judged too late to
+ * set a row aside.  This carries what was learned to the next try.  The caller sets "context",
+ * which must outlive the rollback, and zeroes the rest.
  */
 typedef struct SinkHindsight
 {
 	MemoryContext context;
 	struct HTAB *refused;
 	int tries;
+	bool write_at_once;
 } SinkHindsight;
 
 typedef struct SinkSpec
@@ -55,16 +56,16 @@ extern void sink_take_turn(Oid relid, const Options *options);
 
 extern Sink *sink_open(const SinkSpec *spec);
 
-/* Writes the rows before it returns, and gives the number that went into the table. */
+/* Gives the number of rows that the table took.  An upsert may put off writing them until it
+ * closes. */
 extern int64 sink_put(Sink *sink, const Rows *rows);
 
 /* The input row being written, or -1 if unknown.  Safe in an error context callback. */
 extern int sink_current_row(const Sink *sink);
 
 /*
- * Checks the table's deferred and self-referencing constraints for these rows.  A careful sink
- * gives false if some broke one: roll back, and put the same rows in a new sink with the same
- * hindsight.
+ * Writes what was put off, and checks the table's deferred and self-referencing constraints.  If a
+ * careful sink gives false, roll back and put the same rows in a new one with the same hindsight.
  */
 extern bool sink_close(Sink *sink);
 

@@ -59,6 +59,26 @@ slice_new_column(int stored)
 }
 
 void
+slice_resize_column(RowsColumn *column, int stored)
+{
+	column->values = repalloc(column->values, stored * sizeof(Datum));
+	column->states = repalloc(column->states, stored);
+}
+
+RowsColumn
+slice_gather(const RowsColumn *column, const int *rows, int count)
+{
+	RowsColumn result = slice_new_column(count);
+
+	for (int i = 0; i < count; i++)
+	{
+		result.values[i] = column->values[rows[i]];
+		result.states[i] = column->states[rows[i]];
+	}
+	return result;
+}
+
+void
 slice_set(RowsColumn *column, int row, Datum value, bool isnull, Form_pg_attribute type)
 {
 	column->states[row] = isnull ? VALUE_NULL : VALUE_PRESENT;

@@ -59,6 +59,10 @@ extern void slice_store(const Slice *batch, int row, TupleTableSlot *slot);
 
 /* A column of unset values. */
 extern RowsColumn slice_new_column(int stored);
+extern void slice_resize_column(RowsColumn *column, int stored);
+
+/* A new column of these rows of another. */
+extern RowsColumn slice_gather(const RowsColumn *column, const int *rows, int count);
 
 /* Sets a value that an expression gave, as a flat copy in the current memory context. */
 extern void slice_set(RowsColumn *column, int row, Datum value, bool isnull,

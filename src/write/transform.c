@@ -214,10 +214,7 @@ grow_results(Transform *self)
 	self->capacity *= 2;
 	self->origins = repalloc(self->origins, self->capacity * sizeof(int));
 	for (int i = 0; i < self->result_count; i++)
-	{
-		self->results[i].values = repalloc(self->results[i].values, self->capacity * sizeof(Datum));
-		self->results[i].states = repalloc(self->results[i].states, self->capacity);
-	}
+		slice_resize_column(&self->results[i], self->capacity);
 }
 
 static bool
@@ -301,19 +298,6 @@ sort_by_origin(const int *origins, int count, int origin_count)
 }
 
 static RowsColumn
-gather(const RowsColumn *source, const Slice *output)
-{
-	RowsColumn column = slice_new_column(output->stored);
-
-	for (int i = 0; i < output->stored; i++)
-	{
-		column.values[i] = source->values[output->origins[i]];
-		column.states[i] = source->states[output->origins[i]];
-	}
-	return column;
-}
-
-static RowsColumn
 restore_absence(RowsColumn cast, const RowsColumn *source, const Slice *output)
 {
 	for (int i = 0; i < output->stored; i++)
@@ -344,7 +328,8 @@ transform_end(Transform *self, const Slice *input)
 		if (source && supply->result >= 0)
 			output.columns[i] = restore_absence(self->results[supply->result], source, &output);
 		else if (source)
-			output.columns[i] = one_to_one ? *source : gather(source, &output);
+			output.columns[i] =
+				one_to_one ? *source : slice_gather(source, output.origins, output.stored);
 		else if (supply->result >= 0)
 			output.columns[i] = self->results[supply->result];
 	}

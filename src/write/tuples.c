@@ -142,6 +142,7 @@ lay_out(Tuples *tuples, Draft *drafts, int count, uint32 natts)
 
 	char *place = tuples->data;
 
+	tuples->total_bytes = size;
 	tuples->longest = 0;
 	for (int i = 0; i < count; i++)
 	{

@@ -18,7 +18,8 @@ typedef struct Tuples
 	/* One for each selected row.  The slots are good only for table_multi_insert() into a heap. */
 	struct TupleCarrier *carriers;
 	TupleTableSlot **slots;
-	uint32 longest; /* in bytes */
+	size_t total_bytes;
+	uint32 longest;
 } Tuples;
 
 /* The result is as heap_form_tuple()'s.  No value may be external or expanded. */

@@ -46,6 +46,16 @@ def test_same_as_applying_each_record_in_turn(writer_db, landing, table, sequenc
         ]
 
 
+def test_a_long_file_of_few_keys_writes_each_seldom(writer_db, landing):
+    writer_db.execute("CREATE TABLE t (k int PRIMARY KEY, n int, pad text)")
+    rows = [(n % 2000, n, "x" * 600) for n in range(40000)]
+    rows[5] = (None, 5, "")
+    result = writer_db.copy_into("t", write_csv(landing / "a.csv", "k,n,pad", rows), mergeKeys="k")
+    assert (result.rows_loaded, result.rows_rejected) == (39999, 1)
+    assert writer_db.rows("SELECT count(*), min(n - k) FROM t") == [(2000, 38000)]
+    assert writer_db.value("SELECT pg_relation_size('t')") < 2 * 2000 * 700
+
+
 def test_an_update_leaves_the_rest_alone(writer_db, landing):
     writer_db.execute(
         """CREATE TABLE t (id int GENERATED ALWAYS AS IDENTITY PRIMARY KEY, sku text UNIQUE,

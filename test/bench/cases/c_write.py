@@ -9,6 +9,7 @@ PARTITIONED = f"CREATE TABLE {{t}} ({MIXED.columns}) PARTITION BY RANGE (day);" 
     f"FOR VALUES FROM ('{year}-01-01') TO ('{year + 1}-01-01');"
     for year in range(2020, 2026)
 )
+BY_HAND = "`COPY` to staging, `INSERT … ON CONFLICT`"
 NAMES = "id, customer, name, note, amount, ratio, paid, day, created, updated".split(", ")
 
 
@@ -66,21 +67,41 @@ def bench_query(db, folder):
     )
 
 
-def bench_upsert(db, folder):
-    path = MIXED.csv(db, folder)
-    by_hand = (
+def through_staging(path, select):
+    return (
         f"CREATE TEMP TABLE staging (LIKE theirs) ON COMMIT DROP;"
         f"COPY staging FROM '{path}' (FORMAT csv, HEADER);"
-        f"INSERT INTO theirs TABLE staging ON CONFLICT (id) DO UPDATE SET "
+        f"INSERT INTO theirs {select} ON CONFLICT (id) DO UPDATE SET "
         + ", ".join(f"{name} = excluded.{name}" for name in NAMES[1:])
     )
+
+
+def bench_upsert(db, folder):
+    path = MIXED.csv(db, folder)
+    by_hand = through_staging(path, "TABLE staging")
     for share, known in [("half", "mod(id, 2) = 0"), ("all", "true")]:
         ddl = f"{KEYED}; INSERT INTO {{t}} SELECT * FROM {MIXED.table(db)} WHERE {known}"
         ddl += "; UPDATE {t} SET paid = NULL WHERE mod(id, 1000) = 0"
         compare(
             f"Upsert, {share} of the keys known",
-            "`COPY` to staging, `INSERT … ON CONFLICT`",
+            BY_HAND,
             copy_into_side(db, ddl, path, mergeKeys="id"),
             side(db, "theirs", ddl, lambda: db.execute(by_hand)),
             goal=1.5,
         )
+
+
+def bench_upsert_repeats(db, folder):
+    changed = {"id": "mod(id, 5000)", "created": "timestamp '2020-01-01' + id * interval '1s'"}
+    select = ", ".join(f"{changed.get(name, name)} AS {name}" for name in NAMES)
+    path = MIXED.export(db, folder / "repeats.csv", select, "FORMAT csv, HEADER")
+    by_hand = through_staging(
+        path, "SELECT DISTINCT ON (id) * FROM staging ORDER BY id, created DESC"
+    )
+    compare(
+        "Upsert, 5,000 keys over and over",
+        BY_HAND,
+        copy_into_side(db, KEYED, path, mergeKeys="id", sequenceBy="created"),
+        side(db, "theirs", KEYED, lambda: db.execute(by_hand)),
+        goal=1.5,
+    )
