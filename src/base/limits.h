@@ -15,6 +15,9 @@
 /* One page, block or footer of a binary format, once decompressed. */
 #define MAX_BLOCK_BYTES (512 * MEGABYTE)
 
+/* The pages, dictionaries and blocks that all columns of a Parquet or ORC file hold at once. */
+#define MAX_COLUMNS_BYTES (4096 * MEGABYTE)
+
 /* One decimal of a binary format: over 9,000 digits. */
 #define MAX_DECIMAL_BYTES 4096
 

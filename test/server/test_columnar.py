@@ -46,19 +46,18 @@ def test_groups_are_skipped_but_no_row_is_missed(db, landing, format):
     for condition, skipped in [
         ("n = -1", 3),
         ("n >= 1999", 2),
-        ("n IS NULL", 3),
+        ("n IS NULL", 0),
         ("word = 'w3000'", 3),
         ("amount < -10", 3),
         ("ratio < 500", 3),
-        ("ratio > 1e6", 0),
+        ("ratio > 1e6", 3 if format == "orc" else 0),
         ("day <= '2020-01-01'", 3),
         ("moment = '2020-01-01 16:39:00.000999'", 3),
     ]:
         query = f"SELECT word FROM {{}} WHERE {condition} ORDER BY 1"
         assert db.column(query.format("f")) == db.column(query.format("t")) != []
         plan = "\n".join(db.column("EXPLAIN ANALYZE " + query.format("f")))
-        found = re.search(r"Groups Skipped: (\d+)", plan, re.IGNORECASE)
-        assert int(found[1] if found else 0) == skipped, plan
+        assert f"Row Groups Pruned: {skipped}" in plan
 
 
 def peak_memory(db):

@@ -78,7 +78,8 @@ settle_bounds(Bounds *bounds)
 				return false;
 
 			/* Statistics leave NaN out, and PostgreSQL sorts it above every number. */
-			bounds->max.real = NAN;
+			if (!bounds->no_nan)
+				bounds->max.real = NAN;
 			return true;
 		case CELL_DATE:
 			return !rebased || bounds->min.integer >= GREGORIAN_START_DAY;
@@ -182,7 +183,9 @@ refill(ColumnarReader *reader, ColumnSource *source, Fault *fault)
 
 	int count = source->fill(source, source->cells, reader->window_left, fault);
 
-	if (count < 0)
+	if (count < 0 ||
+		!file_account(&reader->file, source->scratch.bytes.length + source->scratch.arena.size,
+					  fault))
 		return blame_field(reader, source->field, fault);
 	source->rows_left -= count;
 	source->next = source->cells;

@@ -17,6 +17,8 @@
 #define MIN_READ_AHEAD ((size_t) 64 * 1024)
 #define MAX_READ_AHEAD MEGABYTE
 
+#define BYTES_BETWEEN_MEASURES (128 * MEGABYTE)
+
 bool
 file_damaged(const ColumnarFile *file, const char *part, Fault *fault)
 {
@@ -143,6 +145,23 @@ file_adopt(ColumnarFile *file, Scratch *scratch)
 	file->scratches = scratch;
 }
 
+bool
+file_account(ColumnarFile *file, size_t bytes, Fault *fault)
+{
+	size_t total = file->arena.size;
+
+	if ((file->unmeasured += bytes) < BYTES_BETWEEN_MEASURES)
+		return true;
+	file->unmeasured = 0;
+	for (const Scratch *scratch = file->scratches; scratch != NULL; scratch = scratch->next)
+		total += scratch->bytes.capacity + scratch->arena.size;
+	if (total <= MAX_COLUMNS_BYTES)
+		return true;
+	fault_set(fault, FAULT_LIMIT, "%s file needs more than %zu MB of memory", file->format,
+			  MAX_COLUMNS_BYTES / MEGABYTE);
+	return fault_hint(fault, "Read fewer columns, or write the file with smaller groups of rows.");
+}
+
 void
 file_end_group(ColumnarFile *file)
 {
@@ -266,5 +285,21 @@ range_fill(FileRange *range, size_t length, Fault *fault)
 	range->unread -= (int64_t) count;
 	range->next = (const uint8_t *) buffer->data;
 	range->end = range->next + buffer->length;
-	return true;
+	return file_account(range->file, count, fault);
+}
+
+void
+range_trim(FileRange *range)
+{
+	size_t read_ahead = range->file->read_ahead;
+	Bytes small = {0};
+
+	if (read_ahead == MAX_READ_AHEAD || range->buffer.bytes.capacity <= 4 * read_ahead ||
+		!bytes_reserve(&small, range_buffered(range) + PADDING))
+		return;
+	bytes_append(&small, range->next, range_buffered(range));
+	bytes_free(&range->buffer.bytes);
+	range->buffer.bytes = small;
+	range->next = (const uint8_t *) small.data;
+	range->end = range->next + small.length;
 }

@@ -41,6 +41,7 @@ typedef struct ColumnarFile
 	size_t read_ahead;
 	struct FileRange *ranges;
 	Scratch *scratches;
+	size_t unmeasured; /* the most that they have grown since they were last added up */
 	Arena arena;
 } ColumnarFile;
 
@@ -75,6 +76,9 @@ extern void *file_allocate(ColumnarFile *file, size_t count, size_t size, Fault 
 extern void file_adopt(ColumnarFile *file, Scratch *scratch);
 extern void file_end_group(ColumnarFile *file);
 
+/* After filling this many bytes of the group's memory: fails if all of it is past the limit. */
+extern bool file_account(ColumnarFile *file, size_t bytes, Fault *fault);
+
 /* The range must stay where it is until file_end_group(). */
 extern bool range_open(FileRange *range, ColumnarFile *file, int64_t offset, int64_t length,
 					   Fault *fault);
@@ -84,6 +88,9 @@ extern bool file_plan_reads(ColumnarFile *file, Fault *fault);
 
 /* Buffers "length" bytes, or all that are left.  What was buffered before may move. */
 extern bool range_fill(FileRange *range, size_t length, Fault *fault);
+
+/* Gives back the room that a large fill took, if many ranges are open.  Buffered bytes may move. */
+extern void range_trim(FileRange *range);
 
 static inline size_t
 range_buffered(const FileRange *range)

@@ -117,7 +117,7 @@ load_dictionary(OrcColumn *column, uint64_t size)
 				  MAX_BLOCK_BYTES / MEGABYTE);
 	else if (entries == NULL)
 		fault_out_of_memory(&streams->fault);
-	else
+	else if (file_account(streams->file, total, &streams->fault))
 		decode_strings(column, column->dictionary = entries, (int) size, NULL);
 }
 

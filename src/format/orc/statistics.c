@@ -4,6 +4,8 @@
  */
 #include "format/orc/statistics.h"
 
+#include <math.h>
+
 #include "format/typed_value.h"
 
 /* Fields of ColumnStatistics and its parts in orc_proto.proto. */
@@ -16,6 +18,7 @@ enum
 	STATISTICS_DATE = 7,
 	STATISTICS_TIMESTAMP = 9,
 	STATISTICS_HAS_NULL = 10,
+	DOUBLE_SUM = 3,
 	BOUND_MIN = 1,
 	BOUND_MIN_UTC = 3 /* each maximum is the field after its minimum */
 };
@@ -105,6 +108,15 @@ trusted_part(CellKind kind, const OrcWriter *writer)
 	}
 }
 
+/* Writers lose track of the bounds after a NaN, which shows in the sum. */
+static bool
+rules_out_nan(Proto doubles)
+{
+	ProtoField sum = proto_get(doubles, DOUBLE_SUM);
+
+	return sum.id != 0 && !isnan((Cell){.integer = (int64_t) sum.number}.real);
+}
+
 bool
 orc_read_bounds(Proto statistics, const OrcType *type, const OrcWriter *writer, Bounds *bounds)
 {
@@ -114,6 +126,9 @@ orc_read_bounds(Proto statistics, const OrcType *type, const OrcWriter *writer, 
 
 	bounds->has_nulls = has_null.id == 0 || has_null.number != 0;
 	bounds->rebase = writer->rebase;
+	bounds->no_nan = true;
+	if ((kind == CELL_FLOAT4 || kind == CELL_FLOAT8) && !rules_out_nan(part))
+		return false;
 	return !orc_type_is_nested(type) && !type->encrypted &&
 		   read_bound(part, kind, 0, &bounds->min) && read_bound(part, kind, 1, &bounds->max);
 }

@@ -72,7 +72,10 @@ refill_compressed(OrcStream *stream, size_t length)
 	stream->next = stream->end = nothing;
 	while (buffer->length < length && range_buffered(&stream->range) + stream->range.unread > 0)
 	{
-		if (!append_chunk(stream, fault))
+		size_t before = buffer->length;
+
+		if (!append_chunk(stream, fault) ||
+			!file_account(stream->context->file, buffer->length - before, fault))
 			return;
 	}
 	if (!bytes_reserve(buffer, PADDING))

@@ -3,7 +3,7 @@
  *	  Parquet's adaptive lossless floating-point encoding.
  *
  * A page is a series of vectors.  Each holds its values as packed integers with two powers of ten
- *to multiply them by, and lists verbatim the values that this would not give back exactly.
+ * to multiply them by, and lists verbatim the values that this would not give back exactly.
  */
 #include "format/parquet/values.h"
 

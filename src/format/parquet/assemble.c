@@ -3,9 +3,9 @@
  *	  A nested Parquet field: its leaves' entries put back together as JSON.
  *
  * The writer walks the schema.  A node's first leaf tells, by the definition level of its next
- *entry, whether the node is there, and by the repetition level, whether a list goes on.  A node
- *that is null or empty still has one entry in each of its leaves.  Every entry taken must have
- *exactly the levels that the walk expects, so leaves that disagree are noticed.
+ * entry, whether the node is there, and by the repetition level, whether a list goes on.  A node
+ * that is null or empty still has one entry in each of its leaves.  Every entry taken must have
+ * exactly the levels that the walk expects, so leaves that disagree are noticed.
  */
 #include "format/parquet/assemble.h"
 
@@ -20,8 +20,9 @@ refill_cursor(NestedColumn *column, LeafCursor *cursor)
 	cursor->entries.budget = column->source.budget / column->field->leaf_count;
 	cursor->position = 0;
 	cursor->count =
-		leaf_read(&cursor->leaf, &cursor->entries, cursor->capacity, column->text->fault);
-	return cursor->count > 0;
+		parquet_leaf_read(&cursor->leaf, &cursor->entries, cursor->capacity, column->text->fault);
+	return cursor->count > 0 &&
+		   file_account(column->file, cursor->scratch.arena.size, column->text->fault);
 }
 
 static inline LeafCursor *
@@ -33,7 +34,7 @@ cursor_of(const NestedColumn *column, int leaf)
 static inline bool
 cursor_at_end(const LeafCursor *cursor)
 {
-	return cursor->position == cursor->count && leaf_at_end(&cursor->leaf);
+	return cursor->position == cursor->count && parquet_leaf_at_end(&cursor->leaf);
 }
 
 /* The leaf's cursor with an entry ready, or NULL. */
@@ -210,6 +211,8 @@ open_cursor(LeafCursor *cursor, ColumnarFile *file, const ParquetNode *leaf,
 {
 	LeafEntries *entries = &cursor->entries;
 
+	if (!parquet_leaf_open(&cursor->leaf, file, leaf, chunk, fault))
+		return false;
 	cursor->capacity =
 		chunk->value_count < CURSOR_ENTRIES ? (int) chunk->value_count : CURSOR_ENTRIES;
 	entries->cells = file_allocate(file, cursor->capacity, sizeof(Cell), fault);
@@ -217,8 +220,7 @@ open_cursor(LeafCursor *cursor, ColumnarFile *file, const ParquetNode *leaf,
 	entries->repetitions = file_allocate(file, cursor->capacity, sizeof(uint32_t), fault);
 	entries->arena = &cursor->scratch.arena;
 	file_adopt(file, &cursor->scratch);
-	return entries->cells != NULL && entries->definitions != NULL && entries->repetitions != NULL &&
-		   parquet_leaf_open(&cursor->leaf, file, leaf, chunk, fault);
+	return entries->cells != NULL && entries->definitions != NULL && entries->repetitions != NULL;
 }
 
 ColumnSource *

@@ -51,7 +51,7 @@ fill_flat(ColumnSource *source, Cell *cells, int count, Fault *fault)
 	{
 		entries.cells = cells + done;
 
-		int step = leaf_read(leaf, &entries, count - done, fault);
+		int step = parquet_leaf_read(leaf, &entries, count - done, fault);
 
 		if (step < 0)
 			return -1;

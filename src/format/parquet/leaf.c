@@ -28,50 +28,16 @@ parquet_leaf_open(LeafReader *leaf, ColumnarFile *file, const ParquetNode *node,
 }
 
 static bool
-dictionary_too_large(Fault *fault)
-{
-	return fault_set(fault, FAULT_LIMIT, "Parquet dictionary is larger than %zu MB",
-					 MAX_BLOCK_BYTES / MEGABYTE);
-}
-
-static bool
-decode_dictionary(LeafReader *leaf, int32_t count, Fault *fault)
-{
-	ValueDecoder *values = &leaf->values;
-	Arena *arena = &leaf->dictionary.arena;
-
-	if (count * sizeof(Cell) > MAX_BLOCK_BYTES)
-		return dictionary_too_large(fault);
-	if ((values->dictionary = arena_alloc(arena, count * sizeof(Cell))) == NULL)
-		return fault_out_of_memory(fault);
-	for (int32_t done = 0; done < count; done += BATCH_ROWS)
-	{
-		int step = count - done < BATCH_ROWS ? count - done : BATCH_ROWS;
-
-		if (fault_if_interrupted(fault) ||
-			!values_read(values, values->dictionary + done, step, arena, fault))
-			return false;
-		if (arena->size > 2 * MAX_BLOCK_BYTES)
-			return dictionary_too_large(fault);
-	}
-	values->dictionary_size = count;
-	return true;
-}
-
-static bool
 load_dictionary(LeafReader *leaf, const PageHeader *header, const uint8_t *stored, Fault *fault)
 {
-	Bytes *bytes = &leaf->dictionary.bytes;
+	Scratch *dictionary = &leaf->dictionary;
 
-	if (leaf->values.dictionary != NULL || header->value_count < 0 ||
-		header->value_count / 8 > header->size ||
+	if (dictionary->bytes.data != NULL || header->value_count < 0 ||
 		(header->encoding != ENCODING_PLAIN && header->encoding != ENCODING_PLAIN_DICTIONARY))
 		return file_damaged(leaf->file, "dictionary page", fault);
-	return pages_decompress(&leaf->pages, stored, header->stored_size, header->size, bytes,
-							fault) &&
-		   values_start(&leaf->values, ENCODING_PLAIN, (const uint8_t *) bytes->data, bytes->length,
-						header->value_count, fault) &&
-		   decode_dictionary(leaf, header->value_count, fault);
+	return pages_decompress(&leaf->pages, stored, header->stored_size, header->size,
+							&dictionary->bytes, fault) &&
+		   values_set_dictionary(&leaf->values, dictionary, header->value_count, fault);
 }
 
 static int
@@ -104,25 +70,32 @@ start_v1_levels(HybridDecoder *levels, uint32_t max_level, int32_t encoding, siz
 	return encoding == ENCODING_RLE || encoding == ENCODING_BIT_PACKED;
 }
 
-/* Points "bytes" and "length" at the content of what they point at, which is "size" bytes. */
+/* Points "bytes" and "length" at the page's content, whose first "plain" bytes are as stored. */
 static bool
-unpack(LeafReader *leaf, const uint8_t **bytes, size_t *length, size_t size, Fault *fault)
+unpack(LeafReader *leaf, const PageHeader *header, size_t plain, const uint8_t **bytes,
+	   size_t *length, Fault *fault)
 {
-	if (leaf->pages.codec == CODEC_NONE)
+	Bytes *page = &leaf->page.bytes;
+
+	*length = header->stored_size;
+	if (leaf->pages.codec == CODEC_NONE || header->uncompressed)
 		return true;
-	if (!pages_decompress(&leaf->pages, *bytes, *length, size, &leaf->page.bytes, fault))
+	page->length = 0;
+	bytes_append(page, *bytes, plain);
+	if (!pages_decompress(&leaf->pages, *bytes + plain, *length - plain, header->size - plain, page,
+						  fault))
 		return false;
-	*bytes = (const uint8_t *) leaf->page.bytes.data;
-	*length = size;
+	*bytes = (const uint8_t *) page->data;
+	*length = page->length;
 	return true;
 }
 
 static bool
 start_v1_page(LeafReader *leaf, const PageHeader *header, const uint8_t *bytes, Fault *fault)
 {
-	size_t length = header->stored_size;
+	size_t length;
 
-	if (!unpack(leaf, &bytes, &length, header->size, fault))
+	if (!unpack(leaf, header, 0, &bytes, &length, fault))
 		return false;
 	if (!start_v1_levels(&leaf->repetitions, leaf->node->repetition_level,
 						 header->repetition_encoding, header->value_count, &bytes, &length) ||
@@ -137,20 +110,19 @@ static bool
 start_v2_page(LeafReader *leaf, const PageHeader *header, const uint8_t *bytes, Fault *fault)
 {
 	int64_t levels = (int64_t) header->repetition_bytes + header->definition_bytes;
+	size_t length;
 
 	if (header->repetition_bytes < 0 || header->definition_bytes < 0 ||
 		levels > header->stored_size || levels > header->size)
 		return file_damaged(leaf->file, "levels", fault);
+	if (!unpack(leaf, header, levels, &bytes, &length, fault))
+		return false;
 	hybrid_init(&leaf->repetitions, bytes, header->repetition_bytes,
 				level_width(leaf->node->repetition_level));
 	hybrid_init(&leaf->definitions, bytes + header->repetition_bytes, header->definition_bytes,
 				level_width(leaf->node->definition_level));
-
-	size_t length = header->stored_size - levels;
-
-	bytes += levels;
-	return (header->uncompressed || unpack(leaf, &bytes, &length, header->size - levels, fault)) &&
-		   values_start(&leaf->values, header->encoding, bytes, length, header->value_count, fault);
+	return values_start(&leaf->values, header->encoding, bytes + levels, length - levels,
+						header->value_count, fault);
 }
 
 /* A page of another kind than data leaves page_left at 0. */
@@ -221,7 +193,7 @@ read_entries(LeafReader *leaf, const LeafEntries *entries, int count, Fault *fau
 }
 
 int
-leaf_read(LeafReader *leaf, const LeafEntries *entries, int count, Fault *fault)
+parquet_leaf_read(LeafReader *leaf, const LeafEntries *entries, int count, Fault *fault)
 {
 	while (leaf->page_left == 0)
 	{

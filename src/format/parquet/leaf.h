@@ -23,7 +23,7 @@ typedef struct LeafReader
 	Scratch dictionary;
 } LeafReader;
 
-/* Where leaf_read() puts entries.  A flat column passes no levels. */
+/* Where parquet_leaf_read() puts entries.  A flat column passes no levels. */
 typedef struct LeafEntries
 {
 	Cell *cells; /* CELL_NULL unless the leaf itself is present */
@@ -41,10 +41,10 @@ extern bool parquet_leaf_open(LeafReader *leaf, ColumnarFile *file, const Parque
  * Reads from one to "count" entries, all of one page, and returns how many or -1.  Their bytes last
  * until a call that finds page_left at 0.
  */
-extern int leaf_read(LeafReader *leaf, const LeafEntries *entries, int count, Fault *fault);
+extern int parquet_leaf_read(LeafReader *leaf, const LeafEntries *entries, int count, Fault *fault);
 
 static inline bool
-leaf_at_end(const LeafReader *leaf)
+parquet_leaf_at_end(const LeafReader *leaf)
 {
 	return leaf->page_left == 0 && leaf->chunk_left == 0;
 }

@@ -208,6 +208,8 @@ parse_statistics(Thrift *thrift, ThriftField field, ChunkStatistics *statistics)
 			statistics->max = thrift_string(thrift, field);
 		else if (field.id == 6)
 			statistics->min = thrift_string(thrift, field);
+		else if (field.id == 9)
+			statistics->no_nan = thrift_int64(thrift, field) == 0;
 		else
 			thrift_skip(thrift, field);
 	}

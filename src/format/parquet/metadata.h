@@ -1,7 +1,6 @@
 /*
  * metadata.h
- *	  The parts of Parquet's footer and page headers that we use.  The enums have the format's
- *values.
+ *	  What we use of Parquet's footer and page headers.  The enums have the format's values.
  */
 #ifndef FORMAT_PARQUET_METADATA_H
 #define FORMAT_PARQUET_METADATA_H
@@ -121,6 +120,7 @@ typedef struct ChunkStatistics
 	ThriftString signed_min; /* the older pair, in signed order whatever the type */
 	ThriftString signed_max;
 	bool no_nulls;
+	bool no_nan;
 } ChunkStatistics;
 
 typedef struct ColumnChunk

@@ -112,13 +112,14 @@ take_be32(const uint8_t **next, const uint8_t *end, size_t *value)
 static bool
 decompress_framed(Codec codec, const uint8_t *next, const uint8_t *end, size_t size, Bytes *out)
 {
+	size_t total = out->length + size;
 	size_t block;
 	size_t piece;
 	Fault ignored;
 
 	while (next < end)
 	{
-		if (!take_be32(&next, end, &block) || block > size - out->length)
+		if (!take_be32(&next, end, &block) || block > total - out->length)
 			return false;
 		for (size_t goal = out->length + block; out->length < goal; next += piece)
 		{
@@ -128,25 +129,33 @@ decompress_framed(Codec codec, const uint8_t *next, const uint8_t *end, size_t s
 				return false;
 		}
 	}
-	return out->length == size;
+	return out->length == total;
 }
 
-bool
-pages_decompress(const PageReader *pages, const uint8_t *stored, size_t stored_size, size_t size,
-				 Bytes *out, Fault *fault)
+static bool
+decompress(const PageReader *pages, const uint8_t *stored, size_t stored_size, size_t size,
+		   Bytes *out, Fault *fault)
 {
-	out->length = 0;
-	if (!bytes_reserve(out, size + PADDING))
-		return fault_out_of_memory(fault);
-	if (size == 0)
-		return true;
+	size_t start = out->length;
 
 	/* Writers disagree on whether these codecs are framed, and a file does not say. */
 	if (pages->hadoop_framed &&
 		decompress_framed(pages->codec, stored, stored + stored_size, size, out))
 		return true;
-	out->length = 0;
+	out->length = start;
 	if (!codec_decompress_block(pages->codec, (const char *) stored, stored_size, size, out, fault))
 		return false;
-	return out->length == size || file_damaged(pages->range.file, "page size", fault);
+	return out->length - start == size || file_damaged(pages->range.file, "page size", fault);
+}
+
+bool
+pages_decompress(PageReader *pages, const uint8_t *stored, size_t stored_size, size_t size,
+				 Bytes *out, Fault *fault)
+{
+	if (!bytes_reserve(out, size + PADDING) || out->failed)
+		return fault_out_of_memory(fault);
+	if (size > 0 && !decompress(pages, stored, stored_size, size, out, fault))
+		return false;
+	range_trim(&pages->range);
+	return file_account(pages->range.file, size, fault);
 }

@@ -22,8 +22,8 @@ extern bool pages_open(PageReader *pages, ColumnarFile *file, const ColumnChunk 
 /* The next page's stored bytes, which are valid until the next call; or NULL. */
 extern const uint8_t *pages_next(PageReader *pages, PageHeader *header, Fault *fault);
 
-/* Replaces the content of "out" with the "size" bytes that these decompress to, and padding. */
-extern bool pages_decompress(const PageReader *pages, const uint8_t *stored, size_t stored_size,
+/* Appends the "size" bytes that these hold, with padding.  The stored page is then gone. */
+extern bool pages_decompress(PageReader *pages, const uint8_t *stored, size_t stored_size,
 							 size_t size, Bytes *out, Fault *fault);
 
 #endif

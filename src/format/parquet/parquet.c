@@ -38,8 +38,7 @@ find_footer(ColumnarFile *file, Thrift *footer, Fault *fault)
 	return true;
 }
 
-/* INT96 does not say what it is.  Spark and Hive store instants; Impala and Arrow clock readings.
- */
+/* In INT96, Spark and Hive store instants, while Impala and Arrow store clock readings. */
 static bool
 settle_calendar(ParquetReader *reader, const FileMetadata *metadata, Fault *fault)
 {
@@ -55,6 +54,20 @@ settle_calendar(ParquetReader *reader, const FileMetadata *metadata, Fault *faul
 	return metadata->spark_zone.length == 0 ||
 		   zone_find(&calendar->zone, request->zones, metadata->spark_zone.bytes,
 					 metadata->spark_zone.length, fault);
+}
+
+static void
+read_column_orders(ParquetReader *reader, FileMetadata *metadata)
+{
+	int count = reader->schema.root.leaf_count;
+
+	/* Arrow went by this name until version 4, and compared the bytes of decimals wrongly. */
+	bool old_arrow = parquet_string_starts_with(metadata->created_by, "parquet-cpp version");
+
+	for (int i = 0; metadata->column_orders.count == count && i < count; i++)
+		reader->type_ordered[i] =
+			parquet_parse_column_order(&metadata->column_orders.items) &&
+			!(old_arrow && reader->schema.leaves[i]->type.conversion == CONVERSION_DECIMAL);
 }
 
 static bool
@@ -81,8 +94,7 @@ read_footer(ColumnarReader *columnar, Fault *fault)
 	reader->type_ordered = columnar_allocate(columnar, leaf_count, sizeof(bool), fault);
 	if (reader->chunks == NULL || reader->type_ordered == NULL)
 		return false;
-	for (int i = 0; metadata.column_orders.count == leaf_count && i < leaf_count; i++)
-		reader->type_ordered[i] = parquet_parse_column_order(&metadata.column_orders.items);
+	read_column_orders(reader, &metadata);
 	return true;
 }
 
@@ -151,6 +163,7 @@ get_bounds(ColumnarReader *columnar, int field, Bounds *bounds)
 	Arena *arena = &columnar->file.arena;
 
 	bounds->rebase = type->rebase;
+	bounds->no_nan = statistics->no_nan;
 	bounds->has_nulls = node->definition_level > 0 && !statistics->no_nulls;
 	return (current || is_signed) &&
 		   decode_bound(type, current ? statistics->min : statistics->signed_min, arena,

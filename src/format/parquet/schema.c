@@ -3,8 +3,8 @@
  *	  A Parquet file's schema, as a tree.
  *
  * The footer lists the nodes depth first.  Lists and maps are told by the format's rules for
- *backward compatibility, which go by structure and hardly by name.  A group that breaks them is a
- *struct, so none of its values is lost.
+ * backward compatibility, which go by structure and hardly by name.  A group that breaks them is a
+ * struct, so none of its values is lost.
  */
 #include "format/parquet/schema.h"
 

@@ -4,7 +4,7 @@
  *
  * At each level the value is in "typed_value" if it has that column's type, and else encoded in
  * "value".  An object may use both, for different members.  With neither, it is missing: a member
- *is then left out, and anything else is null.
+ * is then left out, and anything else is null.
  */
 #include "format/parquet/assemble.h"
 

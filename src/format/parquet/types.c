@@ -3,8 +3,7 @@
  *	  What a Parquet column's stored values mean.
  *
  * Most types need no work: the decoder copies a blank cell of the right kind and scale and drops
- *the stored number into it.  The rest get one more pass.  A dictionary is converted once, not per
- *row.
+ * the stored number into it.  The rest get one more pass.
  */
 #include "format/parquet/types.h"
 

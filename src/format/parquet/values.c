@@ -19,25 +19,23 @@ decode_nothing(ValueDecoder *decoder, Cell *cells, int count)
 	return false;
 }
 
-static bool
-decode_fixed(ValueDecoder *decoder, Cell *cells, int count)
+/* The values at these places, or with none, the first "count".  Inlined to settle which. */
+static inline __attribute__((always_inline)) void
+load_fixed(const ParquetType *type, const uint8_t *values, const uint32_t *places, Cell *cells,
+		   int count)
 {
-	const uint8_t *next = decoder->next;
-	size_t width = decoder->type->width;
-	Cell blank = decoder->type->blank;
+	size_t width = type->width;
+	Cell blank = type->blank;
 
-	if (count * width > bytes_left(decoder))
-		return false;
-	decoder->next += count * width;
-	if (parquet_type_has_bytes(decoder->type))
+	if (parquet_type_has_bytes(type))
 	{
 		blank.length = (uint32_t) width;
 		for (int i = 0; i < count; i++)
 		{
 			cells[i] = blank;
-			cells[i].bytes = (const char *) next + i * width;
+			cells[i].bytes = (const char *) values + (places ? places[i] : (size_t) i) * width;
 		}
-		return true;
+		return;
 	}
 
 	/* The shifts extend the sign of a 4-byte value, and leave an 8-byte one alone. */
@@ -45,9 +43,22 @@ decode_fixed(ValueDecoder *decoder, Cell *cells, int count)
 
 	for (int i = 0; i < count; i++)
 	{
+		uint64_t bits = load_le64(values + (places ? places[i] : (size_t) i) * width);
+
 		cells[i] = blank;
-		cells[i].integer = (int64_t) (load_le64(next + i * width) << shift) >> shift;
+		cells[i].integer = (int64_t) (bits << shift) >> shift;
 	}
+}
+
+static bool
+decode_fixed(ValueDecoder *decoder, Cell *cells, int count)
+{
+	size_t length = (size_t) count * decoder->type->width;
+
+	if (length > bytes_left(decoder))
+		return false;
+	load_fixed(decoder->type, decoder->next, NULL, cells, count);
+	decoder->next += length;
 	return true;
 }
 
@@ -88,18 +99,20 @@ decode_booleans(ValueDecoder *decoder, Cell *cells, int count)
 static bool
 decode_indexes(ValueDecoder *decoder, Cell *cells, int count)
 {
-	const Cell *dictionary = decoder->dictionary;
-	uint32_t size = decoder->dictionary_size;
+	const Cell *entries = decoder->dictionary_cells;
 	uint32_t indexes[BATCH_ROWS];
+	uint32_t highest = 0;
 
 	if (!hybrid_read(&decoder->hybrid, indexes, count))
 		return false;
 	for (int i = 0; i < count; i++)
-	{
-		if (indexes[i] >= size)
-			return false;
-		cells[i] = dictionary[indexes[i]];
-	}
+		highest = indexes[i] > highest ? indexes[i] : highest;
+	if (highest >= decoder->dictionary_size)
+		return false;
+	if (entries == NULL)
+		load_fixed(decoder->type, decoder->dictionary, indexes, cells, count);
+	for (int i = 0; entries != NULL && i < count; i++)
+		cells[i] = entries[indexes[i]];
 	return true;
 }
 
@@ -183,8 +196,7 @@ decode_prefixed(ValueDecoder *decoder, Cell *cells, int count)
 	return !saved->failed;
 }
 
-/* Starts on packed lengths, and reads a copy through to find their greatest and what follows them.
- */
+/* Starts on packed lengths, and reads a copy through to find the greatest and their end. */
 static bool
 start_lengths(ValueDecoder *decoder, DeltaDecoder *lengths, int32_t count, size_t *longest)
 {
@@ -336,8 +348,9 @@ values_start(ValueDecoder *decoder, int32_t encoding, const uint8_t *bytes, size
 	decoder->longest_prefix = 0;
 
 	/* A page of nulls may lack even its encoding's header. */
-	return length == 0 || start_encoding(decoder, encoding, count) ||
-		   report_failure(decoder, fault);
+	if (length > 0 && !start_encoding(decoder, encoding, count))
+		return report_failure(decoder, fault);
+	return file_account(decoder->file, decoder->scratch.bytes.length, fault);
 }
 
 bool
@@ -348,5 +361,43 @@ values_read(ValueDecoder *decoder, Cell *cells, int count, Arena *arena, Fault *
 	decoder->arena = arena;
 	if (!decoder->decode(decoder, cells, count))
 		return report_failure(decoder, fault);
-	return decoder->uses_dictionary || parquet_convert(decoder->type, cells, count, arena, fault);
+	if (decoder->uses_dictionary && decoder->dictionary_cells != NULL)
+		return true;
+	return parquet_convert(decoder->type, cells, count, arena, fault);
+}
+
+static bool
+convert_dictionary(ValueDecoder *decoder, Arena *arena, uint32_t count, Fault *fault)
+{
+	if (count > MAX_BLOCK_BYTES / sizeof(Cell))
+		return fault_set(fault, FAULT_LIMIT, "Parquet dictionary is larger than %zu MB",
+						 MAX_BLOCK_BYTES / MEGABYTE);
+	if ((decoder->dictionary_cells = arena_alloc(arena, count * sizeof(Cell))) == NULL)
+		return fault_out_of_memory(fault);
+	for (size_t done = 0, counted = 0; done < count; done += BATCH_ROWS)
+	{
+		int step = count - done < BATCH_ROWS ? (int) (count - done) : BATCH_ROWS;
+
+		if (fault_if_interrupted(fault) ||
+			!values_read(decoder, decoder->dictionary_cells + done, step, arena, fault) ||
+			!file_account(decoder->file, arena->size - counted, fault))
+			return false;
+		counted = arena->size;
+	}
+	return true;
+}
+
+bool
+values_set_dictionary(ValueDecoder *decoder, Scratch *dictionary, uint32_t count, Fault *fault)
+{
+	size_t length = dictionary->bytes.length;
+	size_t width = decoder->type->width;
+
+	decoder->dictionary = (const uint8_t *) dictionary->bytes.data;
+	decoder->dictionary_size = count;
+	if (count * width > length || count / 8 > length)
+		return file_damaged(decoder->file, "dictionary page", fault);
+	return width > 0 || (values_start(decoder, ENCODING_PLAIN, decoder->dictionary, length,
+									  (int32_t) count, fault) &&
+						 convert_dictionary(decoder, &dictionary->arena, count, fault));
 }

@@ -13,8 +13,9 @@ typedef struct ValueDecoder ValueDecoder;
 struct ValueDecoder
 {
 	const ParquetType *type;
-	const ColumnarFile *file;
-	Cell *dictionary; /* already converted; NULL if the chunk has none */
+	ColumnarFile *file;
+	const uint8_t *dictionary; /* of fixed-width values, as they are stored */
+	Cell *dictionary_cells;	   /* of the others, already converted */
 	uint32_t dictionary_size;
 	Scratch scratch; /* a page rewritten as PLAIN, or the last value of DELTA_BYTE_ARRAY */
 
@@ -29,6 +30,10 @@ struct ValueDecoder
 	DeltaDecoder prefixes;
 	Arena *arena;
 };
+
+/* Takes the PLAIN values in the scratch space's bytes as the dictionary, and uses its arena. */
+extern bool values_set_dictionary(ValueDecoder *decoder, Scratch *dictionary, uint32_t count,
+								  Fault *fault);
 
 /* Starts on a page of at most "count" values.  Its bytes are followed by padding. */
 extern bool values_start(ValueDecoder *decoder, int32_t encoding, const uint8_t *bytes,
