@@ -98,7 +98,7 @@ typedef struct ReadRequest
 	bool (*is_known_name)(void *arg, const char *name, size_t length);
 
 	/* Optional: false if no record is wanted whose field is null or lies within these bounds. */
-	bool (*may_match)(void *arg, int field, const Cell *min, const Cell *max, bool has_nulls);
+	bool (*may_match)(void *arg, int field, const Cell *min, const Cell *max);
 	void *arg;
 
 	/* Optional: for files that name their writer's time zone. */

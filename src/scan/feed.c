@@ -55,7 +55,7 @@ is_known_name(void *arg, const char *name, size_t length)
 }
 
 static bool
-may_match(void *arg, int field, const Cell *min, const Cell *max, bool has_nulls)
+may_match(void *arg, int field, const Cell *min, const Cell *max)
 {
 	Feed *feed = arg;
 	const Binding *binding = feed->binding;

@@ -20,7 +20,7 @@ worked_long_enough(void)
 }
 
 static bool
-look_at_bounds(void *scratch, int field, const Cell *min, const Cell *max, bool has_nulls)
+look_at_bounds(void *scratch, int field, const Cell *min, const Cell *max)
 {
 	append_checked_cell(scratch, min);
 	append_checked_cell(scratch, max);

@@ -57,7 +57,7 @@ def test_groups_are_skipped_but_no_row_is_missed(db, landing, format):
         query = f"SELECT word FROM {{}} WHERE {condition} ORDER BY 1"
         assert db.column(query.format("f")) == db.column(query.format("t")) != []
         plan = "\n".join(db.column("EXPLAIN ANALYZE " + query.format("f")))
-        assert f"Row Groups Pruned: {skipped}" in plan
+        assert sum(map(int, re.findall(r"Row Groups Pruned: (\d+)", plan))) == skipped, plan
 
 
 def peak_memory(db):

@@ -103,7 +103,7 @@ group_may_match(ColumnarReader *reader)
 
 		if (!reader->reader.fields[field].unwanted &&
 			reader->format->get_bounds(reader, field, &bounds) && settle_bounds(&bounds) &&
-			!request->may_match(request->arg, field, &bounds.min, &bounds.max, bounds.has_nulls))
+			!request->may_match(request->arg, field, &bounds.min, &bounds.max))
 			return false;
 	}
 	return true;

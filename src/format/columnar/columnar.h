@@ -35,7 +35,6 @@ typedef struct Bounds
 {
 	Cell min;
 	Cell max;
-	bool has_nulls;
 	bool no_nan;
 	RebaseMode rebase; /* that applies to any dates in the field */
 } Bounds;

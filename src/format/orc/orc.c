@@ -24,8 +24,7 @@ enum
 	FOOTER_WRITER = 9,
 	FOOTER_CALENDAR = 11,
 	METADATA_STRIPES = 1,
-	STRIPE_COLUMNS = 1,
-	COLUMN_VALUE_COUNT = 1
+	STRIPE_COLUMNS = 1
 };
 
 #define CALENDAR_UNKNOWN 0
@@ -200,14 +199,8 @@ get_bounds(ColumnarReader *columnar, int field, Bounds *bounds)
 	const OrcReader *reader = (OrcReader *) columnar;
 	const OrcType *type = reader->schema.fields[field];
 
-	if (reader->statistics == NULL ||
-		!orc_read_bounds(reader->statistics[type->id], type, &reader->stripe.writer, bounds))
-		return false;
-
-	/* A row that is null as a whole is not counted among the column's nulls. */
-	bounds->has_nulls |= proto_get(reader->statistics[type->id], COLUMN_VALUE_COUNT).number !=
-						 (uint64_t) columnar->rows_left;
-	return true;
+	return reader->statistics != NULL &&
+		   orc_read_bounds(reader->statistics[type->id], type, &reader->stripe.writer, bounds);
 }
 
 static ColumnSource *

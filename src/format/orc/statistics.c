@@ -17,7 +17,6 @@ enum
 	STATISTICS_DECIMAL = 6,
 	STATISTICS_DATE = 7,
 	STATISTICS_TIMESTAMP = 9,
-	STATISTICS_HAS_NULL = 10,
 	DOUBLE_SUM = 3,
 	BOUND_MIN = 1,
 	BOUND_MIN_UTC = 3 /* each maximum is the field after its minimum */
@@ -122,9 +121,7 @@ orc_read_bounds(Proto statistics, const OrcType *type, const OrcWriter *writer, 
 {
 	CellKind kind = type->declared.kind;
 	Proto part = proto_get(statistics, trusted_part(kind, writer)).bytes;
-	ProtoField has_null = proto_get(statistics, STATISTICS_HAS_NULL);
 
-	bounds->has_nulls = has_null.id == 0 || has_null.number != 0;
 	bounds->rebase = writer->rebase;
 	bounds->no_nan = true;
 	if ((kind == CELL_FLOAT4 || kind == CELL_FLOAT8) && !rules_out_nan(part))

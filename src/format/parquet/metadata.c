@@ -202,8 +202,6 @@ parse_statistics(Thrift *thrift, ThriftField field, ChunkStatistics *statistics)
 			statistics->signed_max = thrift_string(thrift, field);
 		else if (field.id == 2)
 			statistics->signed_min = thrift_string(thrift, field);
-		else if (field.id == 3)
-			statistics->no_nulls = thrift_int64(thrift, field) == 0;
 		else if (field.id == 5)
 			statistics->max = thrift_string(thrift, field);
 		else if (field.id == 6)

@@ -119,7 +119,6 @@ typedef struct ChunkStatistics
 	ThriftString max;
 	ThriftString signed_min; /* the older pair, in signed order whatever the type */
 	ThriftString signed_max;
-	bool no_nulls;
 	bool no_nan;
 } ChunkStatistics;
 

@@ -164,7 +164,6 @@ get_bounds(ColumnarReader *columnar, int field, Bounds *bounds)
 
 	bounds->rebase = type->rebase;
 	bounds->no_nan = statistics->no_nan;
-	bounds->has_nulls = node->definition_level > 0 && !statistics->no_nulls;
 	return (current || is_signed) &&
 		   decode_bound(type, current ? statistics->min : statistics->signed_min, arena,
 						&bounds->min) &&
