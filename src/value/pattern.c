@@ -206,7 +206,7 @@ set_date(const Fields *fields, Moment *moment)
 PatternMatch
 pattern_read(const char *pattern, const MomentFormats *formats, Cursor text, Moment *moment)
 {
-	Fields fields = {.month = 1, .day = 1, .day_of_year = -1};
+	Fields fields = {.month = 1, .day = 1, .day_of_year = -1, .number_end = text.end};
 
 	if (!take_section(&pattern, formats, &text, &fields) || text.at != text.end ||
 		(fields.moment.flags & (MOMENT_DATE | MOMENT_TIME)) == 0)
