@@ -39,8 +39,7 @@ read_infer_schema(const Source *source, const Options *options)
 
 	if (options->schema == NULL)
 		listing_reach(listing, options->sample_files);
-	schema_apply(schema,
-				 scan_infer(source, options, schema, listing->files, listing->count, false));
+	schema_apply(schema, scan_infer(source, options, schema, listing->files, listing->count, 0));
 	return schema;
 }
 

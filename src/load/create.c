@@ -88,7 +88,8 @@ create_target(Flow *flow, const FileInfo *files, int count)
 
 	Oid namespace = RangeVarGetAndCheckCreationNamespace(flow->target, NoLock, NULL);
 	Layout layout = layout_for_new_table(flow);
-	List *fields = scan_infer(flow->source, flow->options, layout.input, files, count, false);
+	List *fields = scan_infer(flow->source, flow->options, layout.input, files, count,
+							  flow->stream_name != NULL ? INFER_WHILE_WRITTEN : 0);
 
 	if (fields == NIL)
 		return false;

@@ -182,9 +182,9 @@ infer_fields(void *arg)
 
 	evolution->fields = NIL;
 	if (first_look || mode_adds_columns(mode))
-		evolution->fields =
-			scan_infer(flow->source, flow->options, layout->input, evolution->files,
-					   first_look ? evolution->count : 1, mode == EVOLVE_ADD_AND_WIDEN);
+		evolution->fields = scan_infer(flow->source, flow->options, layout->input, evolution->files,
+									   first_look ? evolution->count : 1,
+									   mode == EVOLVE_ADD_AND_WIDEN ? INFER_WIDEN : 0);
 	return false;
 }
 

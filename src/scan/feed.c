@@ -170,3 +170,13 @@ feed_next(Feed *feed, Fault *fault)
 	MemoryContextSwitchTo(caller);
 	return read;
 }
+
+bool
+fault_is_ignored(const Fault *fault, const Options *options)
+{
+	if (fault->kind == FAULT_MISSING)
+		return options->ignore_missing_files;
+	return options->ignore_corrupt_files &&
+		   (fault->kind == FAULT_CORRUPT || fault->kind == FAULT_TRUNCATED ||
+			fault->kind == FAULT_UNSUPPORTED || fault->kind == FAULT_LIMIT);
+}

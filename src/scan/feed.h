@@ -44,4 +44,7 @@ extern bool feed_next(Feed *feed, Fault *fault);
 
 extern void feed_close(Feed *feed);
 
+/* Does ignoreCorruptFiles or ignoreMissingFiles cover this fault? */
+extern bool fault_is_ignored(const Fault *fault, const Options *options);
+
 #endif

@@ -218,7 +218,7 @@ those_that_fit(List *changes, const Schema *known)
 
 static List *
 decide(const Source *source, const Options *options, const Schema *known, const FileInfo *files,
-	   int count, bool widen)
+	   int count, int flags)
 {
 	List *declared =
 		missing_columns(declared_schema(options->schema, "schema", options), known, options);
@@ -233,7 +233,7 @@ decide(const Source *source, const Options *options, const Schema *known, const 
 		schema_append(hints,
 					  &(Column){.name = options->variant_column, .type = JSONBOID, .typmod = -1});
 
-	Sample *sample = sample_files(source, options, known, hints, files, count, widen);
+	Sample *sample = sample_files(source, options, known, hints, files, count, flags);
 	List *added = those_that_fit(additions(sample, known, hints, options), known);
 
 	settle_names(added, known);
@@ -242,13 +242,13 @@ decide(const Source *source, const Options *options, const Schema *known, const 
 
 List *
 scan_infer(const Source *source, const Options *options, const Schema *known, const FileInfo *files,
-		   int count, bool widen)
+		   int count, int flags)
 {
 	Schema *copies = schema_create();
 	MemoryContext context =
 		AllocSetContextCreate(CurrentMemoryContext, "autoloader inference", ALLOCSET_DEFAULT_SIZES);
 	MemoryContext caller = MemoryContextSwitchTo(context);
-	List *decided = decide(source, options, known, files, count, widen);
+	List *decided = decide(source, options, known, files, count, flags);
 	List *changes = NIL;
 	ListCell *cell;
 

@@ -9,6 +9,7 @@
 #include "postgres.h"
 
 #include "access/htup_details.h"
+#include "utils/timestamp.h"
 
 #include "scan/raise.h"
 #include "scan/sample.h"
@@ -25,6 +26,11 @@ typedef struct Sampler
 	bool is_first; /* no data column is known yet */
 	Feed *feed;
 	int64 bytes_left;
+	int flags;
+
+	/* Of the current file */
+	bool may_grow;
+	int64 records;
 } Sampler;
 
 static void
@@ -219,6 +225,13 @@ read_batches(Sampler *sampler, Fault *fault)
 	{
 		if (!feed_next(feed, fault))
 			return false;
+		sampler->records += feed->batch.count;
+
+		/* A record that may have been cut in the middle of a value is heard only if it is alone. */
+		if (sampler->may_grow && feed->batch.last &&
+			feed->reader->position.ending != ENDING_CLOSED && feed->batch.count > 0 &&
+			sampler->records > 1)
+			feed->batch.count--;
 
 		MemoryContext caller = MemoryContextSwitchTo(feed->scratch->context);
 
@@ -234,6 +247,15 @@ read_batches(Sampler *sampler, Fault *fault)
 }
 
 static bool
+may_grow(const Sampler *sampler, const FileInfo *file)
+{
+	int64 age = GetCurrentTimestamp() - file->modified;
+
+	return (sampler->flags & INFER_WHILE_WRITTEN) && sampler->is_first && !file->complete &&
+		   age >= 0 && age < sampler->options->settle_time;
+}
+
+static bool
 sample_file(Sampler *sampler, const FileInfo *file, bool must_match, Fault *fault)
 {
 	Feed *feed = sampler->feed;
@@ -243,10 +265,12 @@ sample_file(Sampler *sampler, const FileInfo *file, bool must_match, Fault *faul
 		return false;
 	if (feed->reader->field_count > 0)
 		bind_everything(sampler);
+	sampler->may_grow = needs_values(feed) && may_grow(sampler, file);
+	sampler->records = 0;
 	if (needs_values(feed) && !read_batches(sampler, fault))
 		return false;
 	sampler->bytes_left -= feed->input.bytes_read;
-	if (feed->reader->field_count == 0 ||
+	if (feed->reader->field_count == 0 || (sampler->may_grow && sampler->records == 0) ||
 		(must_match && !binding_matches(binding, sampler->sample.confirmed)))
 		return true;
 	observe_file(sampler);
@@ -322,21 +346,20 @@ read_files(Sampler *sampler, const FileInfo *files, int count)
 			sampler->sample.files_read++;
 		else if (fault.kind == FAULT_INTERRUPTED || fault.kind == FAULT_MEMORY)
 			fault_raise(&fault, files[index].url);
-		else if (first_url == NULL)
+		else if (first_url == NULL && !fault_is_ignored(&fault, sampler->options))
 		{
 			first_fault = fault;
 			first_url = files[index].url;
 		}
 	}
 	feed_close(sampler->feed);
-	if (sampler->sample.files_read == 0 && first_url != NULL &&
-		!sampler->options->ignore_corrupt_files)
+	if (sampler->sample.files_read == 0 && first_url != NULL)
 		fault_raise(&first_fault, first_url);
 }
 
 Sample *
 sample_files(const Source *source, const Options *options, const Schema *known, const Schema *hints,
-			 const FileInfo *files, int count, bool widen)
+			 const FileInfo *files, int count, int flags)
 {
 	Sampler *sampler = palloc(sizeof(Sampler));
 	Sample *sample = &sampler->sample;
@@ -352,13 +375,14 @@ sample_files(const Source *source, const Options *options, const Schema *known, 
 		.known_count = known->count,
 		.is_first = schema_find_role(known, COLUMN_DATA) < 0,
 		.bytes_left = options->sample_bytes,
+		.flags = flags,
 	};
 	for (int i = 0; i < known->count; i++)
 	{
 		const Column *column = &known->columns[i];
 
 		schema_append(sample->schema, column);
-		init_column(sampler, i, column->name, widen && column->role == COLUMN_DATA);
+		init_column(sampler, i, column->name, (flags & INFER_WIDEN) && column->role == COLUMN_DATA);
 		sample->confirmed[i] = true;
 	}
 	sampler->feed = feed_create(source, options, sample->schema);

@@ -26,8 +26,8 @@ typedef struct Sample
 	int files_read;
 } Sample;
 
-/* Raises the first file's error if none can be read, unless ignoreCorruptFiles is set. */
+/* As in scan_infer(); "hints" holds the columns whose types the user has given. */
 extern Sample *sample_files(const Source *source, const Options *options, const Schema *known,
-							const Schema *hints, const FileInfo *files, int count, bool widen);
+							const Schema *hints, const FileInfo *files, int count, int flags);
 
 #endif

@@ -115,18 +115,6 @@ scan_open(FileScan *scan, const ScanFile *file)
 		survey_spelling(scan);
 }
 
-static bool
-read_passes_over(const FileScan *scan)
-{
-	FaultKind kind = scan->fault.kind;
-
-	if (kind == FAULT_MISSING)
-		return scan->spec.options->ignore_missing_files;
-	return scan->spec.options->ignore_corrupt_files &&
-		   (kind == FAULT_CORRUPT || kind == FAULT_TRUNCATED || kind == FAULT_UNSUPPORTED ||
-			kind == FAULT_LIMIT);
-}
-
 /* Ends the file for its fault or, if it has none, for a misreading. */
 static ScanStatus
 give_up(FileScan *scan)
@@ -138,7 +126,7 @@ give_up(FileScan *scan)
 		return SCAN_MISREAD;
 	if (fault->kind == FAULT_CONTINUED)
 		return SCAN_CONTINUED;
-	if (!scan->spec.is_read || !read_passes_over(scan))
+	if (!scan->spec.is_read || !fault_is_ignored(fault, scan->spec.options))
 		fault_raise(fault, scan->file.file->url);
 	ereport(WARNING, errcode(ERRCODE_FILE_UNREADABLE),
 			errmsg("skipping the rest of \"%s\": %s", printable(scan->file.file->url),

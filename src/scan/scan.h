@@ -116,13 +116,18 @@ extern void scan_end(FileScan *scan);
 extern void scan_fingerprint(const Source *source, const FileInfo *file, int64 prefix_size,
 							 pg_uuid_t *prefix, pg_uuid_t *whole);
 
+#define INFER_WIDEN 0x01
+
+/* For a stream: a new file's header and last record may not be whole yet. */
+#define INFER_WHILE_WRITTEN 0x02
+
 /*
  * The SchemaChanges that the files call for, from as many of them as the options' sample takes:
- * new columns in the order first seen, by "schema", "schemaHints" or inference, and with "widen",
- * wider types.  What a table cannot take (too many columns) is left out.  Files that cannot be read
- * are passed over; if none can, the first one's error is raised.
+ * new columns in the order first seen, by "schema", "schemaHints" or inference, and with
+ * INFER_WIDEN, wider types.  What a table cannot take (too many columns) is left out.  Files that
+ * cannot be read are passed over; if none can, the first one's error is raised.
  */
 extern List *scan_infer(const Source *source, const Options *options, const Schema *known,
-						const FileInfo *files, int count, bool widen);
+						const FileInfo *files, int count, int flags);
 
 #endif

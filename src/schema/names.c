@@ -16,8 +16,12 @@
 #include "common/unicode_norm.h"
 #include "lib/stringinfo.h"
 #include "mb/pg_wchar.h"
+#include "miscadmin.h"
 
 #include "schema/names.h"
+
+/* Composing takes time by the square of a run of accents, and cannot be interrupted. */
+#define MAX_COMPOSED_BYTES 256
 
 static locale_t
 unicode_locale(void)
@@ -41,7 +45,9 @@ code_points(const char *name)
 	pg_wchar *points = palloc((length + 1) * sizeof(pg_wchar));
 
 	pg_encoding_mb2wchar_with_len(PG_UTF8, utf8, points, length);
-	return pg_is_ascii(utf8) ? points : unicode_normalize(UNICODE_NFC, points);
+	if (length > MAX_COMPOSED_BYTES || pg_is_ascii(utf8))
+		return points;
+	return unicode_normalize(UNICODE_NFC, points);
 }
 
 static bool
@@ -72,6 +78,7 @@ name_in_form(const char *name, NameForm form)
 	initStringInfo(&out);
 	for (const pg_wchar *c = code_points(name); *c != 0; c++)
 	{
+		CHECK_FOR_INTERRUPTS();
 		if (is_word_character(*c))
 		{
 			if (gap && after_word && form == NAME_PLAIN)

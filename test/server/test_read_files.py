@@ -1,4 +1,4 @@
-"""read_files, read_files_as, list_files and preview.  test_fdw.py has what they share with tables."""
+"""read_files, read_files_as, list_files and preview.    See also test_fdw.py."""
 
 import psycopg
 import pytest
@@ -60,8 +60,8 @@ def test_limit_stops_early_in_a_sessions_first_query(db, shop):
 def test_a_lateral_call_reads_each_path(db, shop):
     assert db.rows(
         "SELECT f.size, t.id FROM autoloader.list_files(%s) f,"
-        " autoloader.read_files(f.path) AS t(id int, name text) WHERE length(name) * 10 < f.size + 1"
-        " ORDER BY 2",
+        " autoloader.read_files(f.path) AS t(id int, name text)"
+        " WHERE length(name) * 10 <= f.size ORDER BY 2",
         shop,
     ) == [(30, 1), (30, 2), (21, 3)]
 
@@ -156,16 +156,15 @@ def test_ignore_corrupt_files(db, shop):
     assert "a0.csv.gz" in db.notices[-1]
 
 
-def test_ignore_missing_files(db, shop):
-    (shop / "a.csv").write_text("id\n" + "1\n" * 5)
+def test_ignore_missing_files(db, landing):
+    for n in range(40):
+        (landing / f"{n:02}.csv").write_text(f"id\n{n}\n")
+    call = f"""autoloader.read_files('{landing}', options => '{{"ignoreMissingFiles": true}}')"""
     db.execute("BEGIN")
-    db.execute(
-        "DECLARE c CURSOR FOR SELECT * FROM"
-        f""" autoloader.read_files('{shop}', options => '{{"ignoreMissingFiles": true}}') AS t(id int)"""
-    )
+    db.execute(f"DECLARE c CURSOR FOR SELECT id FROM {call} AS t(id int)")
     db.execute("FETCH 1 c")
-    (shop / "b.json").unlink()
-    assert db.column("FETCH ALL c") in ([1] * 4, [1] * 4 + [3])  # it may have been opened ahead
+    (landing / "39.csv").unlink()
+    assert db.column("FETCH ALL c") == list(range(1, 39))
     db.execute("COMMIT")
 
 

@@ -1,5 +1,6 @@
 """What a scan does with values that do not fit, fields without a column, and odd files."""
 
+import contextlib
 import datetime
 import json
 import random
@@ -158,3 +159,24 @@ def test_every_json_value_can_be_recovered(db, landing, seed):
         assert rescued.items() <= record.items()
         placed = [value for key, value in record.items() if key not in rescued]
         assert sorted(map(repr, placed)) == sorted(repr(v) for v in (n, qty, s) if v is not None)
+
+
+@pytest.mark.parametrize("change", ["append", "overwrite"])
+def test_a_file_that_changes_while_it_is_read(db, landing, change):
+    """A trigger changes the file once, after the first batch."""
+    path = landing / "a.csv"
+    path.write_text("n\n" + "1\n" * 5000)
+    path.chmod(0o666)
+    command = f"echo 2 >> {path}" if change == "append" else f"printf n\\\\n3 1<> {path}"
+    db.execute(
+        "CREATE TABLE t (n int); CREATE SEQUENCE calls;"
+        "CREATE FUNCTION change() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN"
+        f" IF nextval('calls') = 1 THEN COPY (SELECT WHERE false) TO PROGRAM '{command}'; END IF;"
+        " RETURN NEW; END $$;"
+        "CREATE TRIGGER change BEFORE INSERT ON t FOR EACH ROW EXECUTE FUNCTION change()"
+    )
+    for _ in range(2):
+        with contextlib.suppress(psycopg.errors.ObjectInUse):
+            db.copy_into("t", landing)
+    expected = [(1, 5000), (2, 1)] if change == "append" else [(1, 4999), (3, 1)]
+    assert db.rows("SELECT n, count(*) FROM t GROUP BY n ORDER BY n") == expected

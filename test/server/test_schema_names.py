@@ -275,3 +275,8 @@ def test_names_and_values_that_the_database_encoding_lacks(landing):
     assert size == 1
     assert rescued["_escaped"] == ["note", json.dumps("名前")]
     assert [json.loads(rescued[key]) for key in rescued["_escaped"]] == ["€", "2"]
+
+
+def test_a_huge_name_of_accents_is_no_burden(db, landing):
+    write_json(landing / "a.json", {"a" + "\u0301\u0316" * 100_000: 1})
+    assert db.copy_into("t", landing).rows_loaded == 1
