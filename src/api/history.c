@@ -14,7 +14,9 @@
 #include "load/repair.h"
 #include "load/target.h"
 #include "location/location.h"
+#include "pipeline/stream.h"
 #include "scan/raise.h"
+#include "worker/launcher.h"
 
 PG_FUNCTION_INFO_V1(autoloader_path_text);
 PG_FUNCTION_INFO_V1(autoloader_history_owner);
@@ -56,12 +58,20 @@ editable_target(FunctionCallInfo fcinfo)
 	return relid;
 }
 
+static void
+wake_streams(Oid relid)
+{
+	if (definitions_revise_for(load_history_owner(relid)))
+		launcher_announce_change();
+}
+
 static Datum
 amend_files(FunctionCallInfo fcinfo, int64 (*amend)(Oid relid, const char *pattern))
 {
 	Oid relid = editable_target(fcinfo);
 	int64 count = amend(relid, argument_required(fcinfo, 1, "pattern"));
 
+	wake_streams(relid);
 	PG_RETURN_INT64(count);
 }
 
@@ -99,8 +109,11 @@ autoloader_relocate_files(PG_FUNCTION_ARGS)
 	if (strcmp(old_prefix, new_prefix) == 0)
 		PG_RETURN_INT64(0);
 
+	stream_relocate(load_history_owner(relid), old_prefix, new_prefix);
+
 	int64 count = amend_relocate(relid, old_prefix, new_prefix);
 
+	wake_streams(relid);
 	PG_RETURN_INT64(count);
 }
 

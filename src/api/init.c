@@ -10,7 +10,9 @@
 
 #include "base/fault.h"
 #include "fdw/function.h"
+#include "pipeline/tidy.h"
 #include "store/store.h"
+#include "worker/launcher.h"
 #include "write/sink.h"
 
 PG_MODULE_MAGIC;
@@ -30,5 +32,8 @@ _PG_init(void)
 	function_scan_install();
 	sink_define_settings();
 	local_store_init();
+	tidy_define_settings();
+	runner_define_settings();
+	launcher_init();
 	MarkGUCPrefixReserved("autoloader");
 }

@@ -301,6 +301,20 @@ ledger_each_in_state(Ledger *ledger, FileState state, bool (*visit)(void *arg, L
 	MemoryContextDelete(context);
 }
 
+LedgerEntry *
+ledger_entry_copy(const LedgerEntry *entry)
+{
+	LedgerEntry *copy = palloc(sizeof(LedgerEntry));
+	const char **strings[] = {&copy->file.url,	  &copy->file.version, &copy->error,
+							  &copy->stream_name, &copy->archive_mode, &copy->move_location};
+
+	*copy = *entry;
+	for (size_t i = 0; i < lengthof(strings); i++)
+		if (*strings[i] != NULL)
+			*strings[i] = pstrdup(*strings[i]);
+	return copy;
+}
+
 static uint64
 version_key(const pg_uuid_t *url_hash, int64 size, const char *version, size_t length)
 {

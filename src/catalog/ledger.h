@@ -125,6 +125,9 @@ extern void ledger_each(Ledger *ledger, void (*visit)(void *arg, LedgerEntry *en
 extern void ledger_each_in_state(Ledger *ledger, FileState state,
 								 bool (*visit)(void *arg, LedgerEntry *entry), void *arg);
 
+/* A copy with its own palloc'd strings. */
+extern LedgerEntry *ledger_entry_copy(const LedgerEntry *entry);
+
 /* A hash of a URL and a version. */
 extern uint64 ledger_version_key(const FileInfo *file);
 

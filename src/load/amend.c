@@ -131,17 +131,11 @@ skip_entry(const Amendment *amendment, LedgerEntry *entry)
 	return STORE;
 }
 
-/* Files that the ledger does not know yet can be found only if the pattern says where they are. */
-static int64
-skip_listed(Oid relid, const char *path)
+int64
+amend_skip_unknown(const Flow *flow)
 {
-	Flow flow = {
-		.relid = relid,
-		.source = location_resolve(path),
-		.options = options_parse(NULL, NULL, SCOPE_COPY),
-	};
-	Discovery found = discover_files(&flow);
-	Ledger *ledger = ledger_open(load_history_owner(relid), true);
+	Discovery found = discover_files(flow);
+	Ledger *ledger = ledger_open(load_history_owner(flow->relid), true);
 	int64 count = 0;
 
 	for (int i = 0; i < found.count; i++)
@@ -155,11 +149,25 @@ skip_listed(Oid relid, const char *path)
 			 ledger_find_identity(ledger, file->identity, &entry) == LEDGER_FOUND))
 			continue;
 		ledger_mark_skipped(&entry, file);
+		entry.stream_name = flow->stream_name;
 		count += ledger_put(ledger, &entry);
 	}
 	ledger_close(ledger);
-	target_begin_history(&flow);
+	target_begin_history(flow);
 	return count;
+}
+
+/* Files that the ledger does not know yet can be found only if the pattern says where they are. */
+static int64
+skip_listed(Oid relid, const char *path)
+{
+	Flow flow = {
+		.relid = relid,
+		.source = location_resolve(path),
+		.options = options_parse(NULL, NULL, SCOPE_COPY),
+	};
+
+	return amend_skip_unknown(&flow);
 }
 
 int64

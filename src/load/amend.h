@@ -9,10 +9,15 @@
 #ifndef LOAD_AMEND_H
 #define LOAD_AMEND_H
 
+#include "load/load.h"
+
 extern int64 amend_retry(Oid relid, const char *pattern);
 extern int64 amend_skip(Oid relid, const char *pattern);
 extern int64 amend_reload(Oid relid, const char *pattern);
 extern int64 amend_forget(Oid relid, const char *pattern);
+
+/* Marks as skipped the files of the flow's source that the ledger does not know. */
+extern int64 amend_skip_unknown(const Flow *flow);
 
 /* The prefixes are canonical, and whole segments. */
 extern int64 amend_relocate(Oid relid, const char *old_prefix, const char *new_prefix);

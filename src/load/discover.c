@@ -110,9 +110,9 @@ discover_wants(const Flow *flow, const LedgerEntry *entry, const FileInfo *file)
 	if (flow->stream_name == NULL)
 		return entry->state == FILE_FAILED || entry->state == FILE_CHANGED;
 
-	/* Rows that could not be replaced cannot be now; that waits for retry_files. */
+	/* It may have been found changed under other options, so it gets one more try. */
 	return entry->state == FILE_CHANGED && flow->options->overwrites != OVERWRITE_REPORT &&
-		   entry->processed_at < flow->defined_at;
+		   entry->attempts < 2;
 }
 
 static bool

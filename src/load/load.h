@@ -19,7 +19,6 @@ typedef struct Flow
 	const Options *options;
 	const char *query;
 	const char *stream_name; /* NULL for copy_into */
-	TimestampTz defined_at;	 /* when a stream was made or last altered */
 } Flow;
 
 typedef struct LoadTotals

@@ -131,10 +131,9 @@ selector_takes(Selector *selector, const char *url, bool is_folder)
 }
 
 bool
-selector_takes_time(const Selector *selector, const FileInfo *file)
+source_covers_time(const Options *options, const FileInfo *file)
 {
-	return file->modified > selector->options->modified_after &&
-		   file->modified < selector->options->modified_before;
+	return file->modified > options->modified_after && file->modified < options->modified_before;
 }
 
 bool

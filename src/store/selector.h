@@ -14,7 +14,4 @@ extern Selector *selector_create(const Source *source, const Options *options);
 /* Does the source take this file, or could it take one below this folder? */
 extern bool selector_takes(Selector *selector, const char *url, bool is_folder);
 
-/* Do modifiedAfter and modifiedBefore let the file through? */
-extern bool selector_takes_time(const Selector *selector, const FileInfo *file);
-
 #endif

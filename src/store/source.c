@@ -59,7 +59,7 @@ source_next(Lister *lister, FileInfo *file, Fault *fault)
 
 	do
 		found = next_candidate(self, file, fault);
-	while (found > 0 && !selector_takes_time(self->selector, file));
+	while (found > 0 && !source_covers_time(self->options, file));
 	return found;
 }
 

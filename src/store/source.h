@@ -40,6 +40,9 @@ extern Lister *source_list(const Source *source, const Options *options, const S
 /* Would source_list() select this URL, going by its name? */
 extern bool source_covers(const Source *source, const Options *options, const char *url);
 
+/* And going by its time? */
+extern bool source_covers_time(const Options *options, const FileInfo *file);
+
 /* A copy with its own palloc'd strings. */
 extern FileInfo file_info_copy(const FileInfo *file);
 

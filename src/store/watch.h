@@ -42,6 +42,10 @@ struct Watch
 	int descriptor; /* readable when next() has news; -1 if it has to be polled */
 };
 
+/* Is this a place where inotify hears of every change?  On a network file system it does not. */
+extern bool local_is_watchable(const char *path);
+
+/* Needs no store.  A fault means that the watch is broken, and must be opened anew. */
 extern Watch *local_watch_open(const Source *source, const Options *options, Fault *fault);
 
 /* For a cloud source whose options name a queue or subscription. */

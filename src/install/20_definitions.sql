@@ -1,0 +1,52 @@
+
+--
+-- Definitions.  A stream is a pipeline of one flow.
+--
+
+CREATE SEQUENCE autoloader.definition_id;
+
+CREATE TABLE autoloader.pipeline (
+    id bigint PRIMARY KEY DEFAULT pg_catalog.nextval('autoloader.definition_id'),
+    name text NOT NULL UNIQUE,
+    owner pg_catalog.regrole NOT NULL,
+    schedule interval,  -- zero for continuous, NULL for manual
+    paused boolean NOT NULL DEFAULT false,
+    search_path text NOT NULL,
+    time_zone text NOT NULL,
+    revision timestamptz NOT NULL DEFAULT pg_catalog.clock_timestamp()  -- workers start afresh at each
+);
+
+CREATE TABLE autoloader.flow (
+    id bigint PRIMARY KEY DEFAULT pg_catalog.nextval('autoloader.definition_id'),
+    pipeline bigint NOT NULL,
+    name text NOT NULL,  -- the ledger's stream_name
+    target pg_catalog.regclass,  -- NULL until the table exists; till then the next two name it
+    target_schema text NOT NULL,
+    target_name text NOT NULL,
+    path bytea NOT NULL,
+    options jsonb NOT NULL,
+    query text,
+    UNIQUE (pipeline, name)
+);
+
+-- Apart from the flow, so that loads and changes to the definition do not queue on one row.
+CREATE TABLE autoloader.flow_progress (
+    flow bigint PRIMARY KEY,
+    last_loaded_at timestamptz,
+    rows_loaded bigint NOT NULL DEFAULT 0,
+    rows_rescued bigint NOT NULL DEFAULT 0,
+    rows_rejected bigint NOT NULL DEFAULT 0,
+    creation_crashes integer NOT NULL DEFAULT 0  -- tries at making the table whose process died
+);
+
+-- A pipeline runs only where it was started.  pg_dump leaves this table out and a copied database
+-- has another OID, so copies come up paused; pg_upgrade and standbys keep both.
+CREATE TABLE autoloader.started (
+    pipeline bigint PRIMARY KEY,
+    database oid NOT NULL
+);
+
+SELECT pg_catalog.pg_extension_config_dump('autoloader.definition_id', '');
+SELECT pg_catalog.pg_extension_config_dump('autoloader.pipeline', '');
+SELECT pg_catalog.pg_extension_config_dump('autoloader.flow', '');
+SELECT pg_catalog.pg_extension_config_dump('autoloader.flow_progress', '');

@@ -1,0 +1,292 @@
+/*
+ * intake.c
+ *	  How files come into a flow's backlog: by listing, from inotify, or from a queue.
+ *
+ * Events only make files known sooner.  Whenever one may have been lost, a listing falls due.
+ */
+#include "postgres.h"
+
+#include "utils/memutils.h"
+
+#include "load/discover.h"
+#include "scan/guard.h"
+#include "pipeline/pending.h"
+#include "pipeline/contact.h"
+#include "pipeline/intake.h"
+#include "scan/raise.h"
+
+#define LOCAL_BACKFILL USECS_PER_MINUTE
+#define QUEUE_BACKFILL USECS_PER_HOUR
+#define MEASURE_INTERVAL (10 * USECS_PER_SEC)
+
+/* Unless told otherwise, a flow waits this many times as long as its last listing took. */
+#define POLL_REST 10
+#define BACKFILL_REST 200
+
+static int64
+backfill_interval(const Runner *runner)
+{
+	const Options *options = runner->flow.options;
+
+	if (options->backfill_interval != 0)
+		return options->backfill_interval;
+	return Max(uses_queue(options) ? QUEUE_BACKFILL : LOCAL_BACKFILL,
+			   runner->turn->notes.list_cost * BACKFILL_REST);
+}
+
+static int64
+polling_interval(const Runner *runner)
+{
+	return Max((int64) poll_interval * 1000, runner->turn->notes.list_cost * POLL_REST);
+}
+
+static TimestampTz
+next_listing(const Runner *runner, TimestampTz began)
+{
+	const Options *options = runner->flow.options;
+	int64 schedule = runner->def->pipeline.schedule;
+
+	if (runner->turn->watched || uses_queue(options))
+		return began + backfill_interval(runner);
+	if (schedule != SCHEDULE_CONTINUOUS)
+		return began + Max(schedule, 0);
+	return began + Min(polling_interval(runner), backfill_interval(runner));
+}
+
+static void
+list_again_soon(Runner *runner)
+{
+	FlowNotes *notes = &runner->turn->notes;
+
+	notes->list_due = Min(notes->list_due, GetCurrentTimestamp() + polling_interval(runner));
+	notes->full_list_due = 0;
+}
+
+static bool
+raise_refusal(void *sieve)
+{
+	sieve_raise_refusal(sieve);
+	return true;
+}
+
+/* Gives false if some files must be looked at again. */
+static bool
+sift_into_backlog(Runner *runner, Sieve *sieve, int64 *cost)
+{
+	MemoryContext scratch =
+		AllocSetContextCreate(CurrentMemoryContext, "autoloader intake", ALLOCSET_DEFAULT_SIZES);
+	bool all = true;
+	Discovery part;
+
+	for (;;)
+	{
+		TimestampTz start = GetCurrentTimestamp();
+
+		runner_drop_snapshot();
+
+		bool more = sieve_next(sieve, &part);
+
+		runner_take_snapshot();
+		*cost += GetCurrentTimestamp() - start;
+		if (!more)
+			return all;
+		if (part.count == 0)
+			continue;
+		MemoryContextSwitchTo(scratch);
+		all &= pending_add(runner, part.files, part.count);
+		runner_commit(runner, COMMIT_LAZY);
+		MemoryContextReset(scratch);
+	}
+}
+
+static void
+list_source(Runner *runner)
+{
+	FlowNotes *notes = &runner->turn->notes;
+	TimestampTz began = GetCurrentTimestamp();
+	bool full = !runner->flow.options->incremental_listing || runner->turn->watched ||
+				runner->turn->kind == TURN_MANUAL || began >= notes->full_list_due ||
+				notes->last_url[0] == '\0';
+
+	runner_report(runner, "listing");
+
+	MemoryContext context =
+		AllocSetContextCreate(runner->context, "autoloader listing", ALLOCSET_DEFAULT_SIZES);
+
+	MemoryContextSwitchTo(context);
+	runner_drop_snapshot();
+
+	Sieve *sieve = sieve_open(&runner->flow, full ? NULL : pstrdup(notes->last_url));
+	int64 cost = 0;
+
+	runner_take_snapshot();
+
+	bool all = sift_into_backlog(runner, sieve, &cost);
+	ErrorData *refusal = guarded(raise_refusal, sieve);
+
+	note_text(notes->list_trouble, refusal ? error_summary(refusal) : "");
+	if (sieve_last_url(sieve) != NULL)
+		strlcpy(notes->last_url, sieve_last_url(sieve), sizeof(notes->last_url));
+	MemoryContextSwitchTo(runner->context);
+	MemoryContextDelete(context);
+
+	notes->listed_at = began;
+	notes->list_cost = cost;
+	notes->list_due = next_listing(runner, began);
+	if (full)
+		notes->full_list_due = began + backfill_interval(runner);
+	if (!all || refusal != NULL)
+		list_again_soon(runner);
+}
+
+/* NULL for a file that is gone, or is not the flow's. */
+static FileInfo *
+look_up(const Flow *flow, const char *url)
+{
+	Store *store = flow->source->store;
+	FileInfo *file = palloc(sizeof(FileInfo));
+	Fault fault;
+
+	if (!source_covers(flow->source, flow->options, url))
+		return NULL;
+	if (store->stat(store, url, file, &fault))
+		return source_covers_time(flow->options, file) ? file : NULL;
+	if (fault.kind != FAULT_MISSING && !(store->is_local && fault.kind == FAULT_DENIED))
+		fault_raise(&fault, url);
+	return NULL;
+}
+
+HashSet
+intake_closed_files(Runner *runner, List **announced)
+{
+	const Turn *turn = runner->turn;
+	HashSet closed = {.context = runner->context};
+
+	for (size_t at = 0; at < turn->events_size;)
+	{
+		const FileEvent *event = (const FileEvent *) (turn->events + at);
+		FileInfo *file = look_up(&runner->flow, event->url);
+
+		at += FILE_EVENT_SIZE(event->url);
+		if (file == NULL)
+			continue;
+
+		/* It may have been opened and written to again since. */
+		file->complete = event->closed_at != 0 && file->modified <= event->closed_at;
+		if (file->complete)
+			hash_set_add(&closed, ledger_version_key(file));
+		*announced = lappend(*announced, file);
+	}
+	return closed;
+}
+
+static bool
+add_announced(Runner *runner, List *announced)
+{
+	FileInfo *files = palloc(list_length(announced) * sizeof(FileInfo));
+
+	for (int i = 0; i < list_length(announced); i++)
+		files[i] = *(FileInfo *) list_nth(announced, i);
+	return pending_add(runner, files, list_length(announced));
+}
+
+static void
+measure_queue(Runner *runner, Watch *queue)
+{
+	FlowNotes *notes = &runner->turn->notes;
+	TimestampTz now = GetCurrentTimestamp();
+
+	if (queue->depth != NULL &&
+		(now - notes->measured_at >= MEASURE_INTERVAL || runner->turn->kind == TURN_MANUAL))
+	{
+		notes->queue_depth = queue->depth(queue);
+		notes->measured_at = now;
+	}
+}
+
+/* Gives the number of events, whether or not their files are the flow's. */
+static int
+receive_round(Runner *runner, Watch *queue, List **announced)
+{
+	WatchEvent event;
+	Fault fault;
+	int count = 0;
+	int found;
+
+	runner_drop_snapshot();
+	for (; (found = queue->next(queue, &event, &fault)) > 0; count++)
+	{
+		FileInfo *file = event.kind == WATCH_LOST ? NULL : look_up(&runner->flow, event.url);
+
+		if (event.kind == WATCH_LOST)
+			runner->turn->notes.list_due = 0;
+		if (file != NULL)
+			*announced = lappend(*announced, file);
+	}
+	if (found < 0)
+		fault_raise(&fault, runner->flow.source->url);
+	runner_take_snapshot();
+	return count;
+}
+
+/* Gives true if the queue may hold more. */
+static bool
+read_queue(Runner *runner)
+{
+	Watch *queue = contact_queue(runner);
+	List *announced = NIL;
+	Fault fault;
+
+	runner_report(runner, "reading its queue");
+
+	int count = receive_round(runner, queue, &announced);
+
+	if (!add_announced(runner, announced))
+	{
+		contact_expire(runner->def->id);
+		return false;
+	}
+	runner_commit(runner, announced != NIL ? COMMIT_EVERYWHERE : COMMIT_LAZY);
+	if (queue->acknowledge != NULL && !queue->acknowledge(queue, &fault))
+		fault_raise(&fault, runner->flow.source->url);
+	measure_queue(runner, queue);
+	return count > 0;
+}
+
+static void
+follow_queue(Runner *runner)
+{
+	FlowNotes *notes = &runner->turn->notes;
+	int64 schedule = runner->def->pipeline.schedule;
+
+	if (runner->turn->kind == TURN_MANUAL)
+	{
+		while (read_queue(runner))
+			continue;
+		return;
+	}
+	if (runner->started_at >= notes->queue_due && !read_queue(runner))
+		notes->queue_due =
+			runner->started_at + (schedule ? schedule : (int64) poll_interval * 1000);
+	runner_due_by(runner, notes->queue_due);
+}
+
+void
+intake_run(Runner *runner, List *announced)
+{
+	FlowNotes *notes = &runner->turn->notes;
+	bool queued = uses_queue(runner->flow.options);
+
+	if (GetCurrentTimestamp() >= notes->list_due || (runner->turn->kind == TURN_MANUAL && !queued))
+		list_source(runner);
+	if (announced != NIL)
+	{
+		if (!add_announced(runner, announced))
+			list_again_soon(runner);
+		runner_commit(runner, COMMIT_LAZY);
+	}
+	runner->turn->events_size = 0;
+	if (queued)
+		follow_queue(runner);
+	runner_due_by(runner, notes->list_due);
+}

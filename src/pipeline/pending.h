@@ -1,0 +1,44 @@
+/*
+ * pending.h
+ *	  A flow's queue of files, which is the ledger's PENDING rows.
+ */
+#ifndef PIPELINE_PENDING_H
+#define PIPELINE_PENDING_H
+
+#include "pipeline/runner.h"
+
+/* How many deaths of its process a file is allowed.  The first may have been a whole batch's. */
+#define MAX_CRASHES 5
+
+/*
+ * Makes PENDING those of the files that call for a load.  False if some were in another's hands,
+ * and so must be looked at again.
+ */
+extern bool pending_add(Runner *runner, const FileInfo *files, int count);
+
+typedef struct FileBatch
+{
+	TimestampTz claim;
+	FileInfo *files; /* in the order to load them */
+	int count;
+
+	/* What is left; the times are sure only if there is no more. */
+	bool more;
+	TimestampTz next_retry;	 /* DT_NOEND for none */
+	TimestampTz settled_by;	 /* when the last held-back record is due, or 0 */
+	TimestampTz other_claim; /* of a batch that another process is loading, or 0 */
+} FileBatch;
+
+/* Is there no file of this flow to load, now or later, and no abandoned batch? */
+extern bool pending_is_empty(Runner *runner);
+
+/* Counts an attempt at the next files that were found by "horizon".  The caller commits that. */
+extern FileBatch pending_claim(Runner *runner, TimestampTz horizon);
+
+/* After the batch's commit. */
+extern void pending_finish(const FileBatch *batch);
+
+/* Makes PENDING again what is left of a batch that ended in good order. */
+extern void pending_return(Oid target, TimestampTz claim);
+
+#endif
