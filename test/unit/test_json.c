@@ -96,13 +96,16 @@ test_options(void)
 static void
 test_broken_lines(void)
 {
-	check_error("{`a`:1}\n{`a`:x}\r\n{`a`:3}", "1{a=1}2!<{`a`:x}>3{a=3}", "6: expected a value");
+	check_error("{`a`:1}\n{`a`:x}\r\n{`a`:3}", "1{a=1}2!<{`a`:x}>3{a=3}",
+				"6: expected a JSON value");
 	check_error("{`a`:\n{`a`:2}\n{`a`:3}\n", "1!<{`a`:>2{a=2}3{a=3}", "incomplete");
 	check("{`a`:[\n{}\n{`a`:[\n{`a`:[\n{`a`:3}\n{`a`:`x\n{`a`:5}",
 		  "1!<{`a`:[>2{}3!<{`a`:[>4!<{`a`:[>5{a=3}6!<{`a`:`x>7{a=5}");
 	check("{`a`:1},`b`:2}\n{`a`:3} x\n2024 was\n{`a`:01}\n{}",
 		  "1!<{`a`:1},`b`:2}>2!<{`a`:3} x>3!<2024 was>4!<{`a`:01}>5{}");
 	check("[INFO] started\nready\n{`a`:1}", "1!<[INFO] started>2!<ready>3{a=1}");
+	check("Export\n[\n {`a`:1},\n {`a`:2}\n]\nEnd", "1!<Export>3{a=1}4{a=2}6!<End>");
+	check_error("{`a`:1,}", "1!<{`a`:1,}>", "ends with a comma");
 	check("{`a`:1}{`a`:x}{`a`:3}", "1{a=1}1!<{`a`:x}>1{a=3}");
 	check("{`a`:1}\n{`a`:", "1{a=1}2!<{`a`:>");
 	check_error("{`a`:`caf\xe9`}\n{}", "1!<{`a`:`caf\xe9`}>2{}", "\"encoding\"");
@@ -114,7 +117,7 @@ test_broken_blocks(void)
 {
 	check_error("{\n `a`: x,\n `b`: [\n  {`c`: 1}\n ]\n}\n{\n `a`: 2\n}",
 				"1!<{\n `a`: x,\n `b`: [\n  {`c`: 1}\n ]\n}>7{a=2}",
-				"7: expected a value, on line 2");
+				"7: expected a JSON value, on line 2");
 	check("{\n`a`: x,\n`b`: [\n{\n`c`: 1\n}\n]\n}\n{}",
 		  "1!<{\n`a`: x,\n`b`: [\n{\n`c`: 1\n}\n]\n}>9{}");
 	check("{`d`:[\n{`a`:1},\n{`a`:2},\n{`a`:3}", "1!<{`d`:[\n{`a`:1},\n{`a`:2},\n{`a`:3}>");
@@ -172,6 +175,42 @@ check_growth(const char *template, bool hold_back)
 	free(text);
 }
 
+/* Whatever happens to some lines, no line gives two records and the others load. */
+static void
+test_random_damage(void)
+{
+	char *line =
+		with_quotes("{`id`: 1, `s`: `a, \\`b\\`: {`, `o`: {`l`: [{`id`: 2}, [3]]}, `z`: null}");
+	uint64_t seed = 7;
+
+	for (int round = 0; round < 20000; round++)
+	{
+		Bytes text = {0};
+		bool intact[6];
+
+		for (int i = 0; i < 6; i++)
+		{
+			int cut = 1 + (int) random_below(&seed, strlen(line) - 1);
+			uint32_t damage = random_below(&seed, 5);
+
+			intact[i] = damage > 1;
+			bytes_printf(&text, "%.*s%s\n", cut, line,
+						 damage == 0 ? "" : line + cut + (damage == 1));
+		}
+
+		Outline got = outline_read(json_open, (ReadRequest){.options = &(ReadOptions){0}},
+								   text.data, text.length, USUAL_WINDOW);
+
+		CHECK(got.records <= 6, "%s gave %s", text.data, got.text.data);
+		for (int i = 0; i < 6; i++)
+			CHECK(!intact[i] || strstr(got.text.data, (char[]){(char) ('1' + i), '{', 0}),
+				  "%s gave %s", text.data, got.text.data);
+		outline_free(&got);
+		bytes_free(&text);
+	}
+	free(line);
+}
+
 static Outline
 read_repeated(const char *format, int count)
 {
@@ -217,6 +256,7 @@ main(void)
 		check_growth("{\n `a`: 1\n}\n{\n `a`: {\n  `b`: 2\n }\n}\n{\n `a`: x,\n `b`: 1\n}\n",
 					 hold_back);
 	}
+	test_random_damage();
 	test_sizes();
 	return 0;
 }

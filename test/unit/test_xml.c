@@ -93,6 +93,8 @@ test_entities(void)
 {
 	check("<!DOCTYPE t [<!ENTITY e 'v'><!ENTITY x SYSTEM 'other.xml'>]><t><r>&x;</r><r>&e;</r></t>",
 		  "1!<<r>&x;</r>>1{_VALUE=\"v\"}", "never fetched");
+	check("<!DOCTYPE t SYSTEM 'other.dtd'><t><r a='&x;'/><r a='&lt;&#65;'/></t>",
+		  "1!<<r a='&x;'/>>1{_a=\"<A\"}", "never fetched");
 	check("<!DOCTYPE t SYSTEM 'other.dtd'><t><r>&x;</r><r/></t>", "1!<<r>&x;</r>>1{}",
 		  "never fetched");
 }

@@ -263,36 +263,55 @@ resolve_parts(Resolver *resolver, AvroType *result, const AvroType *writer, cons
 }
 
 static const AvroType *
-resolve(Resolver *resolver, const AvroType *writer, const AvroType *reader, const char *field)
+find_resolved(const Resolver *resolver, const AvroType *writer, const AvroType *reader)
 {
-	const AvroType *match = writer->kind == AVRO_UNION ? reader : find_match(writer, reader);
-	AvroType *result;
-
-	if (match == NULL)
-		fault_set(resolver->fault, FAULT_OPTION,
-				  "\"%s\" has type %s in the file, which \"avroSchema\" cannot read as %s", field,
-				  writer->name, reader->name);
-	else if (resolver->depth >= MAX_NESTING)
-		fault_set(resolver->fault, FAULT_LIMIT, "Avro schema is nested more than %d deep",
-				  MAX_NESTING);
-	else if (!fault_if_interrupted(resolver->fault))
+	for (const ResolvedRecord *done = resolver->records; done != NULL; done = done->next)
 	{
-		for (ResolvedRecord *done = resolver->records; done != NULL && writer->kind == AVRO_RECORD;
-			 done = done->next)
-		{
-			if (done->writer == writer && done->reader == match)
-				return done->result;
-		}
-		if ((result = allocate(resolver, 1, sizeof(AvroType))) == NULL)
-			return NULL;
-		*result = *writer;
-		resolver->depth++;
-		if (!resolve_parts(resolver, result, writer, match, field))
-			return NULL;
-		resolver->depth--;
-		return result;
+		if (done->writer == writer && done->reader == reader)
+			return done->result;
 	}
 	return NULL;
+}
+
+static bool
+may_descend(Resolver *resolver)
+{
+	if (resolver->depth >= MAX_NESTING)
+		return fault_set(resolver->fault, FAULT_LIMIT, "Avro schema is nested more than %d deep",
+						 MAX_NESTING);
+	return !fault_if_interrupted(resolver->fault);
+}
+
+static const AvroType *
+resolve(Resolver *resolver, const AvroType *writer, const AvroType *reader, const char *field)
+{
+	const char *reader_name = reader->name;
+
+	if (writer->kind != AVRO_UNION && (reader = find_match(writer, reader)) == NULL)
+	{
+		fault_set(resolver->fault, FAULT_OPTION,
+				  "\"%s\" has type %s in the file, which \"avroSchema\" cannot read as %s", field,
+				  writer->name, reader_name);
+		return NULL;
+	}
+
+	const AvroType *done =
+		writer->kind == AVRO_RECORD ? find_resolved(resolver, writer, reader) : NULL;
+
+	if (done != NULL)
+		return done;
+
+	AvroType *result = may_descend(resolver) ? allocate(resolver, 1, sizeof(AvroType)) : NULL;
+
+	if (result == NULL)
+		return NULL;
+	*result = *writer;
+	resolver->depth++;
+
+	bool resolved = resolve_parts(resolver, result, writer, reader, field);
+
+	resolver->depth--;
+	return resolved ? result : NULL;
 }
 
 const AvroType *

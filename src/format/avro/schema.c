@@ -324,7 +324,13 @@ avro_parse_schema(const char *text, size_t length, Arena *arena, json_object **j
 
 static DeclaredType declare(const AvroType *type, bool in_list);
 
-/* The one type that holds every branch, or none, which leaves it to the values. */
+static bool
+is_real(DeclaredType type)
+{
+	return !type.is_list && (type.kind == CELL_FLOAT4 || type.kind == CELL_FLOAT8);
+}
+
+/* The one type that holds every branch; JSON if no other does. */
 static DeclaredType
 declare_union(const AvroType *type, bool in_list)
 {
@@ -338,15 +344,13 @@ declare_union(const AvroType *type, bool in_list)
 			continue;
 		if (common.kind == CELL_ABSENT)
 			common = branch;
-		else if (common.is_list || branch.is_list)
-			return (DeclaredType){.kind = CELL_JSON};
-		else if (common.kind == CELL_INT && branch.kind == CELL_INT)
-			common.width = sizeof(int64_t);
-		else if ((common.kind == CELL_FLOAT4 || common.kind == CELL_FLOAT8) &&
-				 (branch.kind == CELL_FLOAT4 || branch.kind == CELL_FLOAT8))
+		else if (is_real(common) && is_real(branch))
 			common.kind = CELL_FLOAT8;
-		else if (common.kind != branch.kind || common.kind == CELL_DECIMAL)
+		else if (common.is_list || branch.is_list || common.kind != branch.kind ||
+				 common.kind == CELL_DECIMAL)
 			return (DeclaredType){.kind = CELL_JSON};
+		else if (common.kind == CELL_INT)
+			common.width = sizeof(int64_t);
 	}
 	return common;
 }

@@ -92,6 +92,18 @@ may_span_lines(const Skimmer *skimmer, const char *at)
 		   (json_is_nested(start) && start + 1 + strspn(start + 1, " \t") == at);
 }
 
+/* Does an object start here that has the same first name as the record? */
+static bool
+starts_like_record(Skimmer *skimmer, const char *at)
+{
+	for (int i = 0; i < MAX_COMPARED_NAME && *look_at(skimmer, at + i) == skimmer->start[i]; i++)
+	{
+		if (at[i] == ':' || at[i] == '\0')
+			return at[i] == ':';
+	}
+	return false;
+}
+
 /* As in {"data": [ with an element on each of the next lines, and not a line that was cut there. */
 static bool
 opens_list_of_lines(Skimmer *skimmer, const char *next)
@@ -101,7 +113,7 @@ opens_list_of_lines(Skimmer *skimmer, const char *next)
 
 	const char *line_end = look_at(skimmer, next + strcspn(next, "\r\n"));
 
-	return line_end > next && line_end[-1] != '}';
+	return line_end > next && line_end[-1] != '}' && !starts_like_record(skimmer, next);
 }
 
 /* The first token of the next line, if that belongs to the record too. */
@@ -129,18 +141,6 @@ continue_on_next_line(Skimmer *skimmer, const char *at)
 	if (*next == '}' || (*next == ']' && skimmer->brackets > 0))
 		return next;
 	return skimmer->flat && is_open(skimmer) && is_one_of(skimmer->last, "[,:") ? next : NULL;
-}
-
-/* Does an object start here that has the same first name as the record? */
-static bool
-starts_like_record(Skimmer *skimmer, const char *at)
-{
-	for (int i = 0; i < MAX_COMPARED_NAME && *look_at(skimmer, at + i) == skimmer->start[i]; i++)
-	{
-		if (at[i] == ':' || at[i] == '\0')
-			return at[i] == ':';
-	}
-	return false;
 }
 
 /* Does the record end before this byte, which is outside strings? */

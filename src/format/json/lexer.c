@@ -274,7 +274,7 @@ json_lex_scalar_slowly(JsonLexer *lexer, const char *at, Cell *cell)
 		(end = skip_word(at, "false")) != NULL)
 		return json_span(cell, CELL_STRING, at, end);
 	if (*at != '-' && (*at < '0' || *at > '9'))
-		return json_fail(lexer, at, "expected a value");
+		return json_fail(lexer, at, "expected a JSON value");
 	return json_fail(lexer, at + strspn(at, "0123456789+-.eE"), "number is not valid JSON");
 }
 
@@ -295,7 +295,8 @@ json_lex_name_slowly(JsonLexer *lexer, const char *at, Cell *cell)
 	while (is_name_character(*end))
 		end++;
 	if (end == at)
-		return json_fail(lexer, at, "expected a field name");
+		return json_fail(lexer, at,
+						 *at == '}' ? "object ends with a comma" : "expected a field name");
 	if (!lexer->syntax.unquoted_names)
 		return json_fail(lexer, at,
 						 "field name has no quotes, which needs the option "
