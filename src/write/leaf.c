@@ -23,6 +23,7 @@
 
 #include "write/leaf.h"
 #include "write/postponed.h"
+#include "write/references.h"
 
 static int *
 map_columns(const Destination *target, Relation rel)
@@ -75,6 +76,28 @@ survey_indexes(Leaf *leaf)
 	}
 }
 
+static bool
+has_insert_triggers(const Leaf *leaf)
+{
+	return leaf->info->ri_TrigDesc && leaf->info->ri_TrigDesc->trig_insert_after_row;
+}
+
+/* The postponed ones come last, as they take in some foreign keys. */
+static void
+arm_triggers(Leaf *leaf)
+{
+	LeafShared *shared = leaf->shared;
+
+	if (has_insert_triggers(leaf) && !shared->target->merge)
+	{
+		if (!shared->references)
+			shared->references = references_create();
+		references_arm(shared->references, leaf->info, shared->estate);
+	}
+	if (shared->target->postponed)
+		postponed_arm(shared->target->postponed, leaf->info, shared->estate);
+}
+
 Leaf *
 leaf_create(LeafShared *shared, ResultRelInfo *info)
 {
@@ -96,12 +119,11 @@ leaf_create(LeafShared *shared, ResultRelInfo *info)
 	leaf->sources = map_columns(shared->target, rel);
 	leaf->values_slot = ExecInitExtraTupleSlot(shared->estate, desc, &TTSOpsVirtual);
 	leaf->tuple_slot = ExecInitExtraTupleSlot(shared->estate, desc, &TTSOpsHeapTuple);
-	leaf->tuple_slot->tts_tableOid = RelationGetRelid(rel);
+	leaf->values_slot->tts_tableOid = RelationGetRelid(rel);
 	leaf->has_generated = desc->constr && desc->constr->has_generated_stored;
 	leaf->has_checks = has_checks(leaf);
 	survey_indexes(leaf);
-	if (shared->target->postponed)
-		postponed_arm(shared->target->postponed, info, shared->estate);
+	arm_triggers(leaf);
 
 	MemoryContextSwitchTo(caller);
 	return leaf;
@@ -168,12 +190,6 @@ form_tuples(Leaf *leaf, const Slice *batch)
 		generate_and_check(leaf, &own);
 	leaf->shared->target->current_row = -1;
 	tuples_form(&leaf->shared->tuples, desc, &own);
-}
-
-static bool
-has_insert_triggers(const Leaf *leaf)
-{
-	return leaf->info->ri_TrigDesc && leaf->info->ri_TrigDesc->trig_insert_after_row;
 }
 
 bool

@@ -18,8 +18,9 @@ typedef struct LeafShared
 	Destination *target;
 	EState *estate;
 	Tuples tuples;
-	BulkInsertStateData bulk; /* set up by ReleaseBulkInsertStatePin() */
-	struct Leaf *bulk_leaf;	  /* whose page "bulk" has pinned */
+	struct References *references; /* made for the first leaf with foreign keys */
+	BulkInsertStateData bulk;	   /* set up by ReleaseBulkInsertStatePin() */
+	struct Leaf *bulk_leaf;		   /* whose page "bulk" has pinned */
 } LeafShared;
 
 typedef struct Leaf

@@ -21,7 +21,6 @@
 #include "commands/trigger.h"
 #include "executor/executor.h"
 #include "miscadmin.h"
-#include "pgstat.h"
 #include "utils/hsearch.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
@@ -31,6 +30,7 @@
 #include "compat.h"
 #include "format/reader.h"
 #include "write/careful.h"
+#include "write/intercept.h"
 #include "write/postponed.h"
 
 /* Bounds on the search for rows that refer to refused rows.  Past them, the error is raised. */
@@ -172,28 +172,15 @@ catch_event(PG_FUNCTION_ARGS)
 void
 postponed_arm(Postponed *self, ResultRelInfo *info, EState *estate)
 {
-	if (!info->ri_TrigDesc)
-		return;
-
-	/* Events are queued by "info", but may be fired by another ResultRelInfo of the relation. */
-	ResultRelInfo *firing =
-		ExecGetTriggerResultRel(estate, RelationGetRelid(info->ri_RelationDesc), NULL);
-
-	for (int i = 0; i < info->ri_TrigDesc->numtriggers; i++)
+	for (int i = 0; info->ri_TrigDesc && i < info->ri_TrigDesc->numtriggers; i++)
 	{
 		Trigger *trigger = &info->ri_TrigDesc->triggers[i];
 
-		if (firing->ri_TrigFunctions[i].fn_addr == catch_event ||
-			!postponed_takes(info->ri_RelationDesc, trigger))
+		if (!postponed_takes(info->ri_RelationDesc, trigger))
 			continue;
-
 		trigger->tgdeferrable = false;
 		trigger->tginitdeferred = false;
-		firing->ri_TrigFunctions[i] = (FmgrInfo){.fn_addr = catch_event,
-												 .fn_oid = trigger->tgfoid,
-												 .fn_stats = TRACK_FUNC_ALL,
-												 .fn_extra = self,
-												 .fn_mcxt = estate->es_query_cxt};
+		intercept_trigger(estate, info, i, catch_event, self);
 	}
 }
 

@@ -25,6 +25,10 @@ TABLES = {
     "foreign key": """CREATE TABLE {t}_p (a int PRIMARY KEY);
         INSERT INTO {t}_p SELECT generate_series(2, 99);
         CREATE TABLE {t} (id int PRIMARY KEY, a int REFERENCES {t}_p, b int NOT NULL)""",
+    "two foreign keys": """CREATE TABLE {t}_p (id int PRIMARY KEY, a int, b int, UNIQUE (b, a));
+        INSERT INTO {t}_p SELECT n, n / 100, n % 100 FROM generate_series(100, 9999) n;
+        CREATE TABLE {t} (id int REFERENCES {t}_p, a int, b int,
+            FOREIGN KEY (b, a) REFERENCES {t}_p (b, a) MATCH FULL)""",
     "deferred foreign key": """CREATE TABLE {t}_p (a int PRIMARY KEY);
         INSERT INTO {t}_p SELECT generate_series(2, 99);
         CREATE TABLE {t} (id int, a int REFERENCES {t}_p INITIALLY DEFERRED, b int)

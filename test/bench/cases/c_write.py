@@ -9,6 +9,9 @@ PARTITIONED = f"CREATE TABLE {{t}} ({MIXED.columns}) PARTITION BY RANGE (day);" 
     f"FOR VALUES FROM ('{year}-01-01') TO ('{year + 1}-01-01');"
     for year in range(2020, 2026)
 )
+REFERRING = f"""CREATE TABLE IF NOT EXISTS days (day date PRIMARY KEY);
+    INSERT INTO days SELECT date '2020-01-01' + generate_series(0, 2000) ON CONFLICT DO NOTHING;
+    CREATE TABLE {{t}} ({MIXED.columns}, FOREIGN KEY (day) REFERENCES days)"""
 BY_HAND = "`COPY` to staging, `INSERT … ON CONFLICT`"
 NAMES = "id, customer, name, note, amount, ratio, paid, day, created, updated".split(", ")
 
@@ -33,7 +36,11 @@ def copy_into_side(db, ddl, path, **arguments):
 
 def bench_keys_and_partitions(db, folder):
     path = MIXED.csv(db, folder)
-    for work, ddl in [("CSV into a primary key", KEYED), ("CSV into 6 partitions", PARTITIONED)]:
+    for work, ddl in [
+        ("CSV into a primary key", KEYED),
+        ("CSV into 6 partitions", PARTITIONED),
+        ("CSV with a foreign key to 2,001 rows", REFERRING),
+    ]:
         compare(work, "`COPY`", copy_into_side(db, ddl, path), copy_side(db, ddl, path))
 
 
