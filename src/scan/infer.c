@@ -222,7 +222,8 @@ decide(const Source *source, const Options *options, const Schema *known, const 
 {
 	List *declared =
 		missing_columns(declared_schema(options->schema, "schema", options), known, options);
-	bool adds = options->evolution == EVOLVE_ADD || options->evolution == EVOLVE_ADD_AND_WIDEN;
+	bool adds = options->evolution == EVOLVE_ADD || options->evolution == EVOLVE_ADD_AND_WIDEN ||
+				(options->evolution == EVOLVE_DEFAULT && options->merge_schema == CHOICE_YES);
 
 	if (options->schema != NULL && (declared != NIL || !adds))
 		return declared;
