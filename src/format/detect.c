@@ -9,6 +9,8 @@
 
 #include <strings.h>
 
+#include "format/csv/dialect.h"
+
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
 static const char *const compression_extensions[] = {"gz",	  "gzip", "bgz", "zst", "zstd",
@@ -254,6 +256,16 @@ format_from_text(Head head)
 	return take(&head, "{") ? FORMAT_JSON : FORMAT_CSV;
 }
 
+/* Spreadsheets save tables as .txt too. */
+static bool
+is_plain_text(const ReadRequest *request, Head head)
+{
+	if (request->options->header != CHOICE_UNSET)
+		return false;
+	return request->options->whole_text || detect_has_extension(request->path, "log") ||
+		   (detect_has_extension(request->path, "txt") && dialect_is_prose(request, head.bytes, head.length));
+}
+
 /* One NUL is a bad value; this many are not text at all, or are halves of UTF-16. */
 static bool
 is_largely_nul(Head head)
@@ -279,6 +291,8 @@ detect_text_format(const ReadRequest *request, Head head, FormatKind *format, Fa
 	}
 
 	*format = detect_expected_format(request);
+	if (*format == FORMAT_AUTO && !dialect_given && !is_plainly_json(head) && !begins_with(head, "<?xml ") && is_plain_text(request, head))
+		*format = FORMAT_TEXT;
 	if (*format == FORMAT_AUTO)
 		*format = dialect_given ? FORMAT_CSV : format_from_text(head);
 	if (*format != FORMAT_CSV || dialect_given)

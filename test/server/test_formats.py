@@ -110,6 +110,18 @@ def test_text_by_the_line(db, landing):
     assert db.column("SELECT value FROM t") == ["1", "", ' "a", b ', "last"]
 
 
+def test_log_and_prose_need_no_format(db, landing):
+    (landing / "a.log").write_text("[12:00:01,123] started\n")
+    (landing / "b.TXT").write_text("Dear Ann,\nall is well.\nYours, as ever, Bob\n")
+    assert db.copy_into("t", landing).rows_loaded == 4
+    assert db.value("SELECT count(value) FROM t") == 4
+
+    (landing / "list.txt").write_text("name\nAnn\n")
+    db.execute("CREATE TABLE people (name text)")
+    db.copy_into("people", landing / "list.txt")
+    assert db.column("TABLE people") == ["Ann"]
+
+
 def test_text_that_looks_like_numbers_stays_text(db, landing):
     (landing / "a.txt").write_text("1;;2;;")
     db.copy_into("t", landing, "text", lineSep=";;")

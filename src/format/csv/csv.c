@@ -346,6 +346,8 @@ read_header(CsvReader *self, Fault *fault)
 			return fault_out_of_memory(fault);
 	}
 	lines_consume(lines, row.end, row.breaks);
+	if (self->layout.underlined)
+		lines_consume(lines, lines_find_end(lines, lines->window.start), 0);
 	return true;
 }
 

@@ -7,6 +7,8 @@
  */
 #include "format/csv/layout.h"
 
+#include <stdlib.h>
+
 /* How many rows show what a column holds. */
 #define COLUMN_DEPTH 8
 
@@ -101,29 +103,58 @@ look_below(const Page *page, int row, int column)
 	return commonest;
 }
 
+static long
+small_integer(const Cell *cell)
+{
+	long value = 0;
+
+	for (uint32_t i = 0; i < cell->length; i++)
+	{
+		if (i == 4 || cell->bytes[i] < '0' || cell->bytes[i] > '9')
+			return -2;
+		value = value * 10 + (cell->bytes[i] - '0');
+	}
+	return cell->length == 0 ? -2 : value;
+}
+
+/* Is the cell next to the number before or after its own? */
+static bool
+is_in_series(const Cell *cells, int count, int i)
+{
+	long value = small_integer(&cells[i]);
+
+	return (i > 0 && labs(value - small_integer(&cells[i - 1])) == 1) || (i + 1 < count && labs(value - small_integer(&cells[i + 1])) == 1);
+}
+
 static Contrast
 contrast(const Page *page, int row)
 {
 	const Cell *cells = sample_cells(page->sample, row);
 	Contrast result = {0};
 	int years = 0;
+	int numbered = 0;
 
 	for (int i = 0; i < page->rows[row].used; i++)
 	{
 		Look look = cell_look(&cells[i]);
 		Look below = look_below(page, row, i);
+		bool in_series = row + 1 < page->count && is_in_series(cells, page->rows[row].used, i);
 
 		if (look == LOOK_WORD)
 			result.names += below != LOOK_WORD;
-		else if (look == LOOK_YEAR && below == LOOK_NUMBER)
-			years++;
 		else if (look == LOOK_OTHER_VALUE && below == LOOK_NUMBER)
 			result.names++;
+		else if (look == LOOK_YEAR && (below == LOOK_NUMBER || (below == LOOK_WORD && in_series)))
+			years++;
+		else if (look == LOOK_NUMBER && in_series)
+			numbered++;
 		else
 			result.values += look != LOOK_EMPTY;
 	}
 
-	/* As in country,2024,2025.  One such number may be chance. */
+	/* id,1,2,3 needs its word to be a header, but country,2024,2025 does not. */
+	if (numbered < 3 || result.names == 0)
+		result.values += numbered;
 	if (years > 1 && result.values == 0)
 		result.names += years;
 	return result;
@@ -188,8 +219,8 @@ are_titles(const Page *page, int top, int row)
 	bool phrase = is_phrase(page, top);
 
 	if (header->filled <= 1)
-		return phrase && header->after_blank && row == top + 1 && header->row.count == 1 &&
-			   stands_out(page, row);
+		return header->row.count == 1 && row - top <= MAX_UNCERTAIN_LINES && (header->after_blank || header[-1].filled == 0) &&
+			   (known_names(page, row) > 0 || (phrase && stands_out(page, row)));
 	if (!may_be_header(page, row))
 		return page->rows[top].row.count == 1 && row == top + 1 &&
 			   sample_value_count(page->sample, top) == 0 &&
@@ -208,7 +239,7 @@ are_details(const Page *page, int top, int row, int widest)
 {
 	const SampleRow *header = &page->rows[row];
 	bool same_count = page->rows[top].row.count == header->row.count;
-	bool narrower = widest + same_count < header->filled;
+	bool narrower = widest + (page->rows[top].used == header->used) < header->filled;
 	Page above = *page;
 
 	above.count = row;
@@ -262,7 +293,7 @@ is_one_table(const Page *page, int top)
 {
 	for (int i = top + 1; i < page->count; i++)
 	{
-		if (page->rows[i].row.count != page->rows[top].filled || page->rows[i].after_blank)
+		if (page->rows[i].row.count != page->rows[top].filled || page->rows[i].after_blank || page->rows[i].filled == 0)
 			return false;
 	}
 	return top + 1 >= page->count || sample_value_count(page->sample, top + 1) > 0 ||
@@ -319,6 +350,16 @@ commonest_count(const Page *page, int first, int columns, int used, int otherwis
 	return otherwise;
 }
 
+/* Command-line clients draw one under the header: ---,----- */
+static bool
+is_rule(const Page *page, int row)
+{
+	const SampleRow *entry = &page->rows[row];
+	size_t length = entry->row.end - entry->row.start;
+
+	return strspn(entry->text, "-+|,;\t ") >= length && memmem(entry->text, length, "---", 3) != NULL;
+}
+
 /* A last column with neither a name nor a value is only a trailing separator. */
 static void
 measure_under_header(const Page *page, Layout *layout)
@@ -343,6 +384,7 @@ measure_under_header(const Page *page, Layout *layout)
 		layout->width = header->row.count;
 	layout->max_width = layout->width > header->row.count ? layout->width : header->row.count;
 	layout->header_stands_out = layout->columns > 1 || stands_out(page, layout->top);
+	layout->underlined = layout->columns > 1 && layout->top + 1 < page->count && header[1].lines_before == header->lines_before + header->row.breaks + 1 && is_rule(page, layout->top + 1);
 }
 
 Layout

@@ -7,6 +7,7 @@
 #include "format/csv/sample.h"
 
 #include <strings.h>
+#include <time.h>
 
 /* Past this, three rows are enough. */
 #define SAMPLE_BYTES MEGABYTE
@@ -132,7 +133,7 @@ numeral_look(const char *text, size_t length)
 			points++;
 		else if ((c | 0x20) >= 'a' && (c | 0x20) <= 'z')
 			letters += (c | 0x20) != 'e' || !after_digit || i + 1 == length;
-		else if (c == '\0' || strchr("+-, $%'", c) == NULL)
+		else if (c == '\0' || strchr("+-, %'", c) == NULL)
 			return LOOK_WORD;
 	}
 	if (digits == 0 || letters > 3 || (letters > 0 && digits < 4))
@@ -142,6 +143,30 @@ numeral_look(const char *text, size_t length)
 	return length == 4 && digits == 4 && (memcmp(text, "19", 2) == 0 || memcmp(text, "20", 2) == 0)
 			   ? LOOK_YEAR
 			   : LOOK_NUMBER;
+}
+
+static bool
+is_date_with_month_name(const char *text, size_t length)
+{
+	static const char *const formats[] = {"%b %d %Y", "%b %d, %Y", "%d %b %Y"};
+	char copy[MAX_VALUE_LENGTH + 1];
+	struct tm parts;
+
+	*(char *) mempcpy(copy, text, length) = '\0';
+	for (size_t i = 0; i < sizeof(formats) / sizeof(formats[0]); i++)
+	{
+		if (strptime(copy, formats[i], &parts) == copy + length)
+			return true;
+	}
+	return false;
+}
+
+static size_t
+currency_length(const char *text, size_t length)
+{
+	if (length > 3 && memcmp(text, "€", 3) == 0)
+		return 3;
+	return length > 2 && memcmp(text, "£", 2) == 0 ? 2 : text[0] == '$';
 }
 
 Look
@@ -163,10 +188,15 @@ cell_look(const Cell *cell)
 	if (is_among(text, length, truths) ||
 		(length == 36 && text[8] == '-' && text[13] == '-' && text[18] == '-' && text[23] == '-'))
 		return LOOK_OTHER_VALUE;
-	if (length <= MAX_VALUE_LENGTH &&
-		(is_digit(text[0]) || text[0] == '-' || text[0] == '+' || text[0] == '.' || text[0] == '$'))
-		return numeral_look(text, length);
-	return LOOK_WORD;
+	if (length > MAX_VALUE_LENGTH)
+		return LOOK_WORD;
+
+	size_t sign = currency_length(text, length);
+	Look look = sign > 0 || is_digit(text[0]) || text[0] == '-' || text[0] == '+' || text[0] == '.' ? numeral_look(text + sign, length - sign) : LOOK_WORD;
+
+	if (look == LOOK_WORD && length >= 10 && is_digit(text[length - 4]) && is_date_with_month_name(text, length))
+		return LOOK_OTHER_VALUE;
+	return look;
 }
 
 int
