@@ -163,11 +163,11 @@ survey_table(Destination *target)
 	Relation rel = target->rel;
 	ListCell *cell;
 
-	if (rel->rd_rules || check_enable_rls(RelationGetRelid(rel), InvalidOid, false) == RLS_ENABLED)
-		target->direct = false;
 	for (size_t i = 0; i < lengthof(managing_extensions); i++)
-		if (OidIsValid(get_extension_oid(managing_extensions[i], true)))
-			target->direct = false;
+		target->managed |= OidIsValid(get_extension_oid(managing_extensions[i], true));
+	if (target->managed || rel->rd_rules ||
+		check_enable_rls(RelationGetRelid(rel), InvalidOid, false) == RLS_ENABLED)
+		target->direct = false;
 
 	survey_relation(target, rel);
 	if (rel->rd_rel->relkind != RELKIND_PARTITIONED_TABLE)

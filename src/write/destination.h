@@ -29,6 +29,7 @@ typedef struct Destination
 	DestinationColumn *columns;
 
 	bool direct;				 /* its heaps may be written without an INSERT */
+	bool managed;				 /* an extension may keep its rows elsewhere */
 	struct Merge *merge;		 /* NULL without mergeKeys */
 	struct Postponed *postponed; /* NULL if no constraint waits for the end of the load */
 

@@ -139,8 +139,29 @@ append_on_conflict(StringInfo sql, const Destination *target, const int *columns
 	}
 }
 
+/* Citus cannot read a named tuplestore. */
 static const char *
-insert_text(const Destination *target, const int *columns)
+source_text(const Destination *target, TupleDesc source)
+{
+	if (!target->managed)
+		return "source s";
+
+	StringInfo columns = makeStringInfo();
+
+	for (int i = 0; i < source->natts; i++)
+	{
+		Form_pg_attribute attribute = TupleDescAttr(source, i);
+
+		append_item(columns, psprintf("c%d %s", i,
+									  format_type_extended(
+										  attribute->atttypid, attribute->atttypmod,
+										  FORMAT_TYPE_TYPEMOD_GIVEN | FORMAT_TYPE_FORCE_QUALIFY)));
+	}
+	return psprintf("autoloader.current_batch() s(%s)", columns->data);
+}
+
+static const char *
+insert_text(const Destination *target, const int *columns, TupleDesc source)
 {
 	StringInfo names = makeStringInfo();
 	StringInfo values = makeStringInfo();
@@ -156,7 +177,7 @@ insert_text(const Destination *target, const int *columns)
 	appendStringInfo(sql, "INSERT INTO %s AS t", table_name(target));
 	if (names->len > 0)
 		appendStringInfo(sql, " (%s) OVERRIDING SYSTEM VALUE", names->data);
-	appendStringInfo(sql, " SELECT %s FROM source s", values->data);
+	appendStringInfo(sql, " SELECT %s FROM %s", values->data, source_text(target, source));
 	if (target->merge)
 		append_on_conflict(sql, target, columns);
 	return sql->data;
@@ -223,7 +244,8 @@ static Statement *
 prepare(Destination *target, const int *columns)
 {
 	size_t size = target->desc->natts * sizeof(int);
-	Statement *statement = statement_create(insert_text(target, columns), describe_source(target));
+	TupleDesc source = describe_source(target);
+	Statement *statement = statement_create(insert_text(target, columns, source), source);
 	RawStmt *raw = linitial_node(RawStmt, pg_parse_query(statement->text));
 
 	statement->columns = memcpy(palloc(size), columns, size);

@@ -11,6 +11,7 @@
 
 #include "access/xact.h"
 #include "executor/executor.h"
+#include "funcapi.h"
 #include "jit/jit.h"
 #include "tcop/tcopprot.h"
 #include "tcop/utility.h"
@@ -27,6 +28,9 @@ typedef struct Cursor
 	const Slice *batch;
 	int position;
 } Cursor;
+
+/* Of the innermost statement that is running, if any */
+static const Cursor *running;
 
 Statement *
 statement_create(const char *text, TupleDesc source)
@@ -84,13 +88,14 @@ read_row(Cursor *cursor, TupleTableSlot *slot)
 }
 
 static void
-fill_tuplestore(Cursor *cursor)
+fill_tuplestore(Cursor cursor, Tuplestorestate *store)
 {
-	EphemeralNamedRelation source = cursor->statement->source;
-	TupleTableSlot *slot = MakeSingleTupleTableSlot(source->md.tupdesc, &TTSOpsVirtual);
+	TupleTableSlot *slot =
+		MakeSingleTupleTableSlot(cursor.statement->source->md.tupdesc, &TTSOpsVirtual);
 
-	while (read_row(cursor, slot))
-		tuplestore_puttupleslot(source->reldata, slot);
+	cursor.position = 0;
+	while (read_row(&cursor, slot))
+		tuplestore_puttupleslot(store, slot);
 	ExecDropSingleTupleTableSlot(slot);
 }
 
@@ -136,7 +141,7 @@ connect_source(QueryDesc *query, Cursor *cursor)
 		ExecSetExecProcNode(&scan->ps, scan_source);
 	}
 	else if (tuplestore_tuple_count(statement->source->reldata) == 0)
-		fill_tuplestore(cursor);
+		fill_tuplestore(*cursor, statement->source->reldata);
 }
 
 static int64
@@ -145,12 +150,22 @@ run_plan(const Statement *statement, PlannedStmt *plan, const Slice *batch, Dest
 	QueryDesc *query = CreateQueryDesc(plan, statement->text, GetActiveSnapshot(), InvalidSnapshot,
 									   receiver, NULL, statement->environment, 0);
 	Cursor cursor = {.statement = statement, .batch = batch};
+	const Cursor *outer = running;
 
 	ExecutorStart(query, 0);
 	if (statement->started)
 		statement->started(statement->arg, query, batch);
 	connect_source(query, &cursor);
-	ExecutorRun(query, ForwardScanDirection, 0, true);
+	PG_TRY();
+	{
+		running = &cursor;
+		ExecutorRun(query, ForwardScanDirection, 0, true);
+	}
+	PG_FINALLY();
+	{
+		running = outer;
+	}
+	PG_END_TRY();
 	ExecutorFinish(query);
 	*statement->current_row = -1;
 
@@ -185,4 +200,22 @@ statement_run(const Statement *statement, const Slice *batch, DestReceiver *rece
 	PopActiveSnapshot();
 	tuplestore_end(statement->source->reldata);
 	return processed;
+}
+
+void
+statement_return_rows(FunctionCallInfo fcinfo)
+{
+	ReturnSetInfo *result = (ReturnSetInfo *) fcinfo->resultinfo;
+
+	if (!running)
+		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				errmsg("autoloader.current_batch() is only for the loader's own use"));
+	InitMaterializedSRF(fcinfo, MAT_SRF_USE_EXPECTED_DESC);
+
+	/* The executor checks this against the caller's column list. */
+	MemoryContext caller = MemoryContextSwitchTo(result->econtext->ecxt_per_query_memory);
+
+	result->setDesc = CreateTupleDescCopy(running->statement->source->md.tupdesc);
+	MemoryContextSwitchTo(caller);
+	fill_tuplestore(*running, result->setResult);
 }

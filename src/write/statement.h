@@ -37,4 +37,11 @@ extern void statement_plan(Statement *statement, Query *query);
 /* Gives the number of rows processed. */
 extern int64 statement_run(const Statement *statement, const Slice *batch, DestReceiver *receiver);
 
+/*
+ * The body of autoloader.current_batch(), which gives the running statement's rows.  It stands in
+ * for "source" where an extension runs the SELECT in a portal of its own, out of a named
+ * tuplestore's reach.
+ */
+extern void statement_return_rows(FunctionCallInfo fcinfo);
+
 #endif

@@ -170,6 +170,26 @@ def test_another_access_method(db, landing):
     assert_same_as_copy(db, write_csv(landing / "a.csv", "a,b", [(1, "x"), (2, None)]))
 
 
+def test_a_database_with_citus_gets_inserts_that_it_can_run(db, landing):
+    """A contrib extension under that name stands in for it."""
+    db.execute(
+        "CREATE EXTENSION tcn; UPDATE pg_extension SET extname = 'citus' WHERE extname = 'tcn'"
+    )
+    create_twins(db, "CREATE TABLE {t} (gone int, a int PRIMARY KEY, b char(3), c int[])")
+    db.execute("ALTER TABLE ours DROP gone; ALTER TABLE theirs DROP gone")
+    rows = [(i, "x", "{1}") for i in range(1500)]
+    assert_same_as_copy(db, write_csv(landing / "a.csv", "a,b,c", rows))
+
+    db.execute("LOAD 'auto_explain'")
+    db.execute("SET auto_explain.log_min_duration = 0; SET auto_explain.log_level = notice")
+    db.execute("SET auto_explain.log_nested_statements = on")
+    db.copy_into("ours", write_csv(landing / "b.csv", "a,b", [(1, "y")]), mergeKeys="a")
+    assert any("Function Scan on current_batch" in notice for notice in db.notices)
+    assert db.rows("SELECT * FROM ours WHERE a = 1") == [(1, "y  ", [1])]
+    with pytest.raises(psycopg.errors.ObjectNotInPrerequisiteState):
+        db.execute("SELECT * FROM autoloader.current_batch() t(a int)")
+
+
 @pytest.fixture
 def etl(writer_db):
     writer_db.execute("CREATE ROLE etl LOGIN IN ROLE pg_read_server_files")
