@@ -139,6 +139,7 @@ jobs_remove(Oid database, bool (*doomed)(const Job *job, void *arg), void *arg)
 		*link = job->next;
 		drop_events(job);
 		dsa_free(area, pointer);
+		board_wake_launcher();
 	}
 }
 

@@ -410,7 +410,7 @@ def etl(db, landing):
 def test_runs_as_its_owner_whoever_calls(db, etl, landing):
     etl.execute(
         "CREATE TABLE one (n int PRIMARY KEY); INSERT INTO one VALUES (1);"
-        "CREATE TABLE t (id int UNIQUE DEFERRABLE INITIALLY DEFERRED, who text DEFAULT current_user,"
+        "CREATE TABLE t (id int UNIQUE INITIALLY DEFERRED, who text DEFAULT current_user,"
         "parent int DEFAULT 1 REFERENCES one DEFERRABLE INITIALLY DEFERRED)"
     )
     land(landing / "a.csv", csv_of(1))

@@ -1,0 +1,173 @@
+"""Files land, grow and are renamed while loaders race and processes are killed.
+
+AUTOLOADER_KILLS sets the number of kills, and AUTOLOADER_SEED the seed.
+"""
+
+import collections
+import contextlib
+import os
+import random
+import signal
+import threading
+import time
+
+import psycopg
+from harness.server import Server
+from harness.streams import create_stream, expect, land, run
+
+KILLS = int(os.environ.get("AUTOLOADER_KILLS", "15"))
+SEED = int(os.environ.get("AUTOLOADER_SEED", "1"))
+
+# Some rows are slow, so that kills fall inside loads.
+SETUP = """
+CREATE EXTENSION pg_autoloader;
+CREATE TABLE t (
+    id bigint CHECK (mod(id, 100) > 0 OR pg_sleep(0.004) IS NOT NULL),
+    twice bigint, _load_id bigint, _rescued_data jsonb);
+CREATE INDEX ON t (_load_id);
+"""
+
+
+class Producer:
+    """Writes the records 0, 1, 2, ... into files."""
+
+    def __init__(self, folder):
+        self.folder = folder
+        self.random = random.Random(SEED)
+        self.records = 0
+        self.names = 0
+        self.growing = {}  # to each path, what is still to be written to it
+        self.finished = []
+
+    def new_path(self):
+        self.names += 1
+        folder = self.folder / f"d{self.names // 40}"
+        folder.mkdir(exist_ok=True)
+        return folder / f"{self.names}.csv"
+
+    def content(self):
+        first = self.records
+        self.records += self.random.randint(1, 200)
+        return "id,twice\n" + "".join(f"{n},{2 * n}\n" for n in range(first, self.records))
+
+    def grow(self, path, count):
+        rest = self.growing.pop(path)
+        with path.open("a") as file:
+            file.write(rest[:count])
+        if rest[count:]:
+            self.growing[path] = rest[count:]
+        else:
+            self.finished.append(path)
+
+    def step(self):
+        action = self.random.choice(["land", "start", "grow", "grow", "grow", "rename", "touch"])
+        path = self.new_path()
+        if action == "land":
+            land(path, self.content())
+            self.finished.append(path)
+        elif action == "start":
+            self.growing[path] = self.content()
+            self.grow(path, self.random.randint(0, 300))
+        elif action == "grow" and self.growing:
+            self.grow(self.random.choice(list(self.growing)), self.random.randint(1, 800))
+        elif action == "rename" and self.growing and self.random.random() < 0.5:
+            old = self.random.choice(list(self.growing))
+            self.growing[old.rename(path)] = self.growing.pop(old)
+        elif action == "rename" and self.finished:
+            index = self.random.randrange(max(len(self.finished) - 20, 0), len(self.finished))
+            self.finished[index] = self.finished[index].rename(path)
+        elif action == "touch" and self.finished:
+            self.random.choice(self.finished).touch()
+
+    def finish(self):
+        for path, rest in list(self.growing.items()):
+            self.grow(path, len(rest))
+
+
+@contextlib.contextmanager
+def repeating(action, pause):
+    stop = threading.Event()
+
+    def repeat():
+        while not stop.wait(pause):
+            action()
+
+    thread = threading.Thread(target=repeat)
+    thread.start()
+    try:
+        yield
+    finally:
+        stop.set()
+        thread.join()
+
+
+def session_that_may_die(server, action, errors):
+    def attempt():
+        try:
+            with server.connect() as db:
+                action(db)
+        except psycopg.Error as error:
+            errors[error.sqlstate] += 1
+
+    return attempt
+
+
+def kill_something(server, chance):
+    """Gives what it did, or None if there was nothing to kill."""
+    how = chance.choice(["terminate", "terminate", "cancel", "crash", "crash", "server"])
+    if how == "server":
+        server.stop(immediate=True)
+        server.start()
+        return how
+    with contextlib.suppress(psycopg.OperationalError, ProcessLookupError), server.connect() as db:
+        pids = db.column(
+            "SELECT pid FROM pg_stat_activity WHERE pid <> pg_backend_pid() AND "
+            "(state = 'active' AND query ~ 'autoloader' OR backend_type = 'autoloader launcher')"
+        )
+        if pids:
+            signals = {
+                "terminate": signal.SIGTERM,
+                "cancel": signal.SIGINT,
+                "crash": signal.SIGKILL,
+            }
+            os.kill(chance.choice(pids), signals[how])
+            return how
+    return None
+
+
+def test_every_record_is_there_once(landing):
+    chance = random.Random(SEED)
+    producer = Producer(landing)
+    kills = collections.Counter()
+    errors = collections.Counter()
+    with Server({"shared_preload_libraries": "pg_autoloader", "max_wal_size": "64MB"}) as server:
+        with server.connect() as db:
+            db.execute(SETUP)
+            create_stream(db, "t", landing, workers=2, maxFilesPerTrigger=5, settleTime="200 ms")
+            create_stream(db, "t", landing / "*/*[05].csv", "300 ms", "some", settleTime="200 ms")
+
+        copy = session_that_may_die(
+            server, lambda db: db.copy_into("t", landing, ignoreMissingFiles=True), errors
+        )
+        call = session_that_may_die(server, lambda db: run(db, "t"), errors)
+        with repeating(producer.step, 0.02), repeating(copy, 0.7), repeating(call, 0.5):
+            while kills.total() - kills["cancel"] < KILLS:
+                time.sleep(chance.uniform(0.05, 0.5))
+                if how := kill_something(server, chance):
+                    kills[how] += 1
+                server.wait_until_ready()
+        producer.finish()
+
+        # The last kill may still be taking effect.
+        server.stop()
+        with server.start().connect() as db:
+            n = producer.records
+            summary = (
+                "SELECT count(*), count(DISTINCT id), max(id), count(*) FILTER (WHERE twice = 2 * id),"
+                "(SELECT count(*) FROM autoloader.bad_records),"
+                "(SELECT array_agg(DISTINCT health) FROM autoloader.streams) FROM t"
+            )
+            expect(db, lambda: db.rows(summary), [(n, n, n - 1, n, 0, ["ok"])], timeout=90)
+        assert [line for line in server.crashes() if "signal 9" not in line] == []
+        assert "XX000" not in errors
+    print(f"{n} records in {len(producer.finished)} files; {dict(kills)}; errors {dict(errors)}")
