@@ -31,7 +31,8 @@ enum
 {
 	PRIVATE_COLUMNS_NEEDED,
 	PRIVATE_ROW_TYPE, /* a list of one OID */
-	PRIVATE_WHOLE_ROW
+	PRIVATE_WHOLE_ROW,
+	PRIVATE_PRUNES_FOLDERS
 };
 
 extern const CustomScanMethods function_scan_methods;

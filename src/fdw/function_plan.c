@@ -108,8 +108,8 @@ make_plan(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *targets, L
 	plan->custom_scan_tlist =
 		scan_targets(rel, desc, whole_row ? call->funcresulttype : InvalidOid);
 	plan->custom_exprs = list_concat(arguments_of(function), plan_conditions(rel));
-	plan->custom_private =
-		list_make3(needed, list_make1_oid(call->funcresulttype), makeBoolean(whole_row));
+	plan->custom_private = list_make4(needed, list_make1_oid(call->funcresulttype),
+									  makeBoolean(whole_row), linitial(path->custom_private));
 
 	/* The call itself is not in the plan, so what the plan rests on has to be said. */
 	record_plan_function_dependency(root, call->funcid);
@@ -129,6 +129,7 @@ make_path(PlannerInfo *root, RelOptInfo *rel, const ReadEstimate *estimate, int 
 	Path *path = &custom->path;
 
 	custom->methods = &methods;
+	custom->custom_private = list_make1(makeBoolean(estimate->may_have_keys));
 	custom->flags = CUSTOMPATH_SUPPORT_PROJECTION;
 	path->pathtype = T_CustomScan;
 	path->parent = rel;

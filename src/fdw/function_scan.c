@@ -86,6 +86,7 @@ begun_read(CustomScanState *node)
 	spec.needed = list_nth(plan->custom_private, PRIVATE_COLUMNS_NEEDED);
 	spec.conditions = list_copy_tail(plan->custom_exprs, READ_ARGUMENTS);
 	spec.evaluation = self->evaluation;
+	spec.prunes_folders = boolVal(list_nth(plan->custom_private, PRIVATE_PRUNES_FOLDERS));
 	self->read = read_begin(&spec);
 	MemoryContextSwitchTo(caller);
 	return self->read;

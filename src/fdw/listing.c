@@ -21,6 +21,7 @@ listing_create(const Source *source, const Options *options, ListingTest test, v
 		.source = source,
 		.options = options,
 		.test = test,
+		.tests_folders = test != NULL,
 		.arg = arg,
 		.capacity = 16,
 		.files = palloc(16 * sizeof(FileInfo)),
@@ -89,7 +90,7 @@ bool
 listing_try_reach(Listing *listing, int64 count, Fault *fault)
 {
 	MemoryContext caller = MemoryContextSwitchTo(listing->context);
-	SourceFilter filter = {.wanted = listing->test != NULL ? is_wanted : NULL, .arg = listing};
+	SourceFilter filter = {.wanted = listing->tests_folders ? is_wanted : NULL, .arg = listing};
 
 	if (listing->lister == NULL && !listing->is_complete)
 		listing->lister = source_list(listing->source, listing->options, &filter, fault);

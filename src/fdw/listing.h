@@ -17,6 +17,7 @@ typedef struct Listing
 	const Options *options;
 	ListingTest test;
 	void *arg;
+	bool tests_folders; /* true at first if there is a test; it costs a bucket a request a folder */
 
 	Lister *lister;
 	bool is_complete;

@@ -82,7 +82,8 @@ bytes_per_row(const Schema *schema, const char *url)
 ReadEstimate
 plan_estimate(const Source *source, const Options *options, const Schema *schema)
 {
-	ReadEstimate estimate = {.files = 1, .bytes = 10 * BLCKSZ, .rows = DEFAULT_ROWS};
+	ReadEstimate estimate = {
+		.files = 1, .bytes = 10 * BLCKSZ, .rows = DEFAULT_ROWS, .may_have_keys = true};
 
 	if (source == NULL)
 		return estimate;
@@ -94,14 +95,19 @@ plan_estimate(const Source *source, const Options *options, const Schema *schema
 	Fault fault = {0};
 
 	/* The fault may lie in a folder that the query prunes. */
-	(void) listing_try_reach(listing, FILES_LISTED, &fault);
+	bool listed = listing_try_reach(listing, FILES_LISTED, &fault);
+
 	if (listing->count > 0)
 	{
 		int factor = listing->is_complete ? 1 : UNLISTED_FACTOR;
 
-		estimate = (ReadEstimate){.files = listing->count * factor, .is_complete = factor == 1};
+		estimate = (ReadEstimate){
+			.files = listing->count * factor, .is_complete = factor == 1, .may_have_keys = !listed};
 		for (int i = 0; i < listing->count; i++)
+		{
 			estimate.bytes += (double) listing->files[i].size * factor;
+			estimate.may_have_keys |= strchr(listing->files[i].url, '=') != NULL;
+		}
 		estimate.rows =
 			clamp_row_est(estimate.bytes / bytes_per_row(schema, listing->files[0].url));
 	}

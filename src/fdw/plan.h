@@ -17,6 +17,7 @@ typedef struct ReadEstimate
 	double bytes;
 	double rows;
 	bool is_complete; /* all files were listed; else the numbers are a guess from the first ones */
+	bool may_have_keys; /* false if the listed files lie in no key=value folder */
 } ReadEstimate;
 
 /* From a short listing.  A source that is NULL or cannot be listed gets a default. */

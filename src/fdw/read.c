@@ -133,6 +133,7 @@ read_begin(const ReadSpec *spec)
 		read->comparisons = comparisons_create(spec->conditions);
 	read->listing = listing_create(spec->source, spec->options,
 								   read->pruner != NULL ? name_may_match : NULL, read->pruner);
+	read->listing->tests_folders &= spec->prunes_folders;
 	read->scan = scan_begin(&(ScanSpec){
 		.source = spec->source,
 		.options = spec->options,

@@ -22,6 +22,7 @@ typedef struct ReadSpec
 	/* Optional: as in prune.h, with a context of their own to run in. */
 	List *conditions;
 	ExprContext *evaluation;
+	bool prunes_folders;
 } ReadSpec;
 
 typedef struct ReadColumn

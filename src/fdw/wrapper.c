@@ -30,6 +30,7 @@ typedef struct TablePlan
 enum
 {
 	PRIVATE_NEEDED,
+	PRIVATE_MAY_HAVE_KEYS,
 	PRIVATE_USER /* a list of one OID: a view's owner, or invalid for the current user */
 };
 
@@ -93,8 +94,9 @@ static ForeignScan *
 make_plan(PlannerInfo *root, RelOptInfo *rel, Oid relid, ForeignPath *path, List *targets,
 		  List *restrictions, Plan *outer)
 {
-	List *private =
-		list_make2(((TablePlan *) rel->fdw_private)->needed, list_make1_oid(rel->userid));
+	const TablePlan *plan = rel->fdw_private;
+	List *private = list_make3(plan->needed, makeBoolean(plan->estimate.may_have_keys),
+							   list_make1_oid(rel->userid));
 
 	return make_foreignscan(targets, extract_actual_clauses(restrictions, false), rel->relid,
 							plan_conditions(rel), private, NIL, NIL, outer);
@@ -123,6 +125,7 @@ begin_scan(ForeignScanState *node, int flags)
 	spec.projects = true;
 	spec.needed = list_nth(plan->fdw_private, PRIVATE_NEEDED);
 	spec.conditions = plan->fdw_exprs;
+	spec.prunes_folders = boolVal(list_nth(plan->fdw_private, PRIVATE_MAY_HAVE_KEYS));
 	spec.evaluation = CreateExprContext(node->ss.ps.state);
 	node->fdw_state = read_begin(&spec);
 	plan_check_parallel_mode(node->ss.ps.state->es_plannedstmt, slot->tts_tupleDescriptor);

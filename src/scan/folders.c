@@ -8,29 +8,21 @@
 #include "scan/folders.h"
 #include "scan/raise.h"
 #include "schema/names.h"
+#include "store/cloud/wire.h"
 
 #define HIVE_NULL "__HIVE_DEFAULT_PARTITION__"
 
 static char *
 percent_decode(const char *start, const char *end, size_t *length)
 {
-	char *result = palloc(end - start + 1);
-	char *out = result;
+	size_t size = end - start + 1;
 
-	while (start < end)
-	{
-		if (*start == '%' && end - start >= 3 && isxdigit((unsigned char) start[1]) &&
-			isxdigit((unsigned char) start[2]))
-		{
-			*out++ = (char) strtol((char[]){start[1], start[2], '\0'}, NULL, 16);
-			start += 3;
-		}
-		else
-			*out++ = *start++;
-	}
-	*out = '\0';
-	*length = out - result;
-	return result;
+	/* Decoding only shortens, so this buffer is never grown. */
+	Bytes out = {.data = palloc0(size + 1), .capacity = size + 1};
+
+	append_percent_decoded(&out, start, end - start, false);
+	*length = out.length;
+	return out.data;
 }
 
 static Cell

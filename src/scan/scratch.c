@@ -6,6 +6,7 @@
 
 #include "utils/memutils.h"
 
+#include "scan/convert_memory.h"
 #include "scan/scratch.h"
 
 static void
@@ -37,18 +38,10 @@ scratch_reset(Scratch *scratch)
 	scratch->text.length = 0;
 }
 
-static void *
-allocated(void *memory)
-{
-	if (memory == NULL)
-		ereport(ERROR, errcode(ERRCODE_OUT_OF_MEMORY), errmsg("out of memory"));
-	return memory;
-}
-
 void *
 scratch_alloc(Scratch *scratch, size_t size)
 {
-	return allocated(arena_alloc(&scratch->arena, size));
+	return arena_alloc_or_raise(&scratch->arena, size);
 }
 
 void *
@@ -61,8 +54,11 @@ char *
 scratch_take_text(Scratch *scratch, size_t *length)
 {
 	Bytes *text = &scratch->text;
+	char *copy = text->failed ? NULL : arena_copy(&scratch->arena, text->data, text->length);
 
+	if (copy == NULL)
+		raise_out_of_memory();
 	*length = text->length;
 	text->length = 0;
-	return allocated(text->failed ? NULL : arena_copy(&scratch->arena, text->data, *length));
+	return copy;
 }

@@ -139,7 +139,7 @@ ways_past(const Triage *triage, bool is_broken)
 		   "set the option \"mode\" to \"DROPMALFORMED\".";
 }
 
-static void
+static __attribute__((noreturn)) void
 raise_bad_record(const Triage *triage, int index)
 {
 	bool is_broken = triage->scan->feed->batch.records[index].error != NULL;
@@ -150,6 +150,7 @@ raise_bad_record(const Triage *triage, int index)
 			errcode(is_broken ? ERRCODE_FILE_UNREADABLE : ERRCODE_INVALID_TEXT_REPRESENTATION),
 			errmsg("could not read %s: %s", place_of(triage->scan, index), reason),
 			errhint("%s%s%s", hint ? hint : "", hint ? " " : "", ways_past(triage, is_broken)));
+	pg_unreachable();
 }
 
 static void

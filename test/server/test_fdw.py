@@ -269,3 +269,12 @@ def test_a_foreign_table_as_a_partition(db, sales):
         " SERVER files OPTIONS (path 'sales/year=2024'); ANALYZE p"
     )
     assert db.rows("SELECT year, count(p) FROM p GROUP BY 1 ORDER BY 1") == [(2024, 400), (2027, 1)]
+
+
+def test_a_bucket_is_imported_and_read_in_parallel(db, bucket):
+    bucket.put_many({f"logs/{n % 4}/{n}.csv": "n\n" + f"{n}\n" * 2000 for n in range(20)})
+    db.execute('IMPORT FOREIGN SCHEMA "." FROM SERVER cloud INTO public')
+    encourage_parallel_plans(db)
+    query = "SELECT sum(n) FROM logs WHERE n > 0"
+    assert scan_node(db, query)["Parallel Aware"]
+    assert db.value(query) == 2000 * sum(range(20))

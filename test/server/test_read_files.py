@@ -2,6 +2,7 @@
 
 import psycopg
 import pytest
+from harness.server import Server
 
 
 @pytest.fixture
@@ -197,3 +198,18 @@ def test_newcomers_get_hints(db, shop):
     assert "server" in error.value.diag.message_hint
     read(db, "id", shop, schemaHints="id text")
     assert "no effect" in db.notices[-1]
+
+
+def test_on_a_standby(shop):
+    with Server() as server:
+        with server.connect() as db:
+            db.execute("CREATE EXTENSION pg_autoloader")
+            db.execute(f"CREATE SERVER s FOREIGN DATA WRAPPER autoloader OPTIONS (url '{shop}')")
+            db.execute("CREATE FOREIGN TABLE f (id int, name inet, _rescued_data jsonb) SERVER s")
+        server.stop()
+        (server.data / "standby.signal").touch()
+        with server.start().connect() as db:
+            assert db.value("SELECT pg_is_in_recovery()")
+            assert db.rows(f"SELECT * FROM {CALL}", shop) == ROWS
+            assert db.rows("SELECT id, _rescued_data ->> 'name' FROM f WHERE id = 3") == [(3, "cy")]
+            assert db.value("SELECT count(*) FROM autoloader.preview(%s)", shop) == 3

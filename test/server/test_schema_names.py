@@ -4,6 +4,7 @@ import json
 
 import psycopg
 import pytest
+from harness import streams
 from harness.server import Server
 
 
@@ -280,3 +281,14 @@ def test_names_and_values_that_the_database_encoding_lacks(landing):
 def test_a_huge_name_of_accents_is_no_burden(db, landing):
     write_json(landing / "a.json", {"a" + "\u0301\u0316" * 100_000: 1})
     assert db.copy_into("t", landing).rows_loaded == 1
+
+
+def test_a_stream_takes_no_name_or_type_from_a_half_written_line(db, landing):
+    streams.create_stream(db, "t", landing, "manual", settleTime="1 hour")
+    with (landing / "a.csv").open("w") as file:
+        for piece in ("id,da", "y\n1,2026-01-02\n2,2026-0", "1-03\n"):
+            file.write(piece)
+            file.flush()
+            streams.run(db, "t")
+    assert data_columns(db) == ["id", "day"]
+    assert db.column("SELECT extract(day FROM day) FROM t ORDER BY id") == [2, 3]
