@@ -13,8 +13,6 @@ FUZZ_CC ?= clang
 .PHONY: demo test lint bench unit fuzzers
 .SECONDARY: $(UNIT_OBJS) $(FUZZ_OBJS)
 
-export PG_CONFIG
-
 demo:
 	@scripts/demo.sh $(if $(DIR),"$$DIR")
 
