@@ -116,10 +116,19 @@ inflate_step(void *state, Transfer *transfer, Fault *fault)
 
 /* zstd */
 
+/* Making a context takes longer than decoding a small block, so one of modest size is kept. */
+static ZSTD_DCtx *spare_zstd_context;
+
 static bool
 zstd_begin(void *state)
 {
 	ZSTD_DCtx **context = state;
+
+	if (*context == NULL)
+	{
+		*context = spare_zstd_context;
+		spare_zstd_context = NULL;
+	}
 
 	if (*context == NULL && (*context = ZSTD_createDCtx()) != NULL)
 		ZSTD_DCtx_setParameter(*context, ZSTD_d_windowLogMax, __builtin_ctzll(MAX_HISTORY_BYTES));
@@ -150,7 +159,13 @@ zstd_step(void *state, Transfer *transfer, Fault *fault)
 static void
 zstd_release(void *state)
 {
-	ZSTD_freeDCtx(*(ZSTD_DCtx **) state);
+	ZSTD_DCtx *context = *(ZSTD_DCtx **) state;
+
+	if (spare_zstd_context == NULL && context != NULL && ZSTD_sizeof_DCtx(context) < MEGABYTE &&
+		!ZSTD_isError(ZSTD_DCtx_reset(context, ZSTD_reset_session_only)))
+		spare_zstd_context = context;
+	else
+		ZSTD_freeDCtx(context);
 }
 
 /* bzip2 */

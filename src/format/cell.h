@@ -44,6 +44,9 @@ typedef enum CellKind
 /* The text of an XML element: the field would be an array if the element came twice. */
 #define CELL_REPEATABLE 0x04
 
+/* A CELL_TIMESTAMPTZ whose file leaves the zone to custom, so its UTC reading is a timestamp too. */
+#define CELL_ZONE_IMPLIED 0x10
+
 typedef struct Cell
 {
 	union

@@ -205,6 +205,8 @@ convert_moment(Converter *converter, const Cell *cell, Conversion *pass, Datum *
 
 	if (verdict != FITS)
 		return verdict;
+	if ((cell->flags & CELL_ZONE_IMPLIED) && converter->type != TIMESTAMPTZOID)
+		moment.flags &= ~MOMENT_OFFSET;
 	if (converter->type == TIMEOID || converter->type == TIMETZOID)
 		return make_time(converter, &moment, pass->arena, value);
 	if ((moment.flags & MOMENT_DATE) == 0)

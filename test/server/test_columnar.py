@@ -3,6 +3,7 @@
 import datetime
 import decimal
 import math
+import random
 import re
 from pathlib import Path
 
@@ -88,3 +89,20 @@ def test_memory_stays_flat(db, landing, format, columns, rows, length, nested):
     sql = f"SELECT {counts} FROM autoloader.read_files(%s) AS t({definition})"
     assert db.value(sql, path) == rows * columns
     assert peak_memory(db) - before < 64 * MEGABYTE
+
+
+def test_wide_file_of_large_pages(db, landing, format):
+    generator = random.Random(1)
+    numbers = [None if n % 7 == 0 else generator.getrandbits(63) for n in range(50_000)]
+    table = pa.table(dict.fromkeys((f"c{i}" for i in range(260)), pa.array(numbers)))
+    path = landing / f"t.{format}"
+    if format == "parquet":
+        pq.write_table(
+            table, path, use_dictionary=False, data_page_version="2.0", max_rows_per_page=45_000
+        )
+    else:
+        orc.write_table(table, path, compression="lz4", stripe_size=2**30)
+    definition = ", ".join(f"{name} bigint" for name in table.column_names)
+    sums = ", ".join(f"sum({name})" for name in table.column_names)
+    (row,) = db.rows(f"SELECT {sums} FROM autoloader.read_files(%s) AS t({definition})", path)
+    assert set(row) == {sum(filter(None, numbers))}

@@ -29,6 +29,9 @@ ENCODINGS = {
     "FIXED_LEN_BYTE_ARRAY": ["DELTA_BYTE_ARRAY", "BYTE_STREAM_SPLIT"],
 }
 
+SPARK = "org.apache.spark."
+LEGACY = {SPARK + "version": "3.5.1", SPARK + "legacyDateTime": ""}
+
 # Public files that pyarrow refuses or whose dates Python cannot hold: a query and its result.
 BEYOND_PYARROW = {
     "incorrect_map_schema": ("my_map", [{"parent": "another", "name": "report"}]),
@@ -130,6 +133,15 @@ def test_last_day_as_int96(db, landing):
     assert db.column("SELECT moment FROM t ORDER BY ctid") == moments
 
 
+@pytest.mark.parametrize(("type", "hour"), [("timestamp", "12:00:00"), ("timestamptz", "21:00:00+09")])
+def test_sparks_int96_fits_either_type(db, landing, type, hour):
+    noon = datetime.datetime(2026, 3, 4, 12)
+    table = pa.table({"moment": [noon]}, metadata={SPARK + "version": "3.5.1"})
+    db.execute(f"SET timezone = 'Asia/Tokyo'; CREATE TABLE t (moment {type})")
+    load(db, landing, table, use_deprecated_int96_timestamps=True)
+    assert db.value("SELECT moment::text FROM t") == f"2026-03-04 {hour}"
+
+
 def test_decimal_wider_than_128_bits(db, landing):
     amounts = [decimal.Decimal(text) for text in ("3.25", "-0.02", "-" + "9" * 37 + ".99")]
     load(db, landing, pa.table({"amount": pa.array(amounts, pa.decimal256(39, 2))}))
@@ -153,10 +165,6 @@ def julian_new_year(metadata):
     """Julian 1001-01-01 as Spark stores it, in a date and at 08:00 UTC."""
     stored = datetime.datetime(1001, 1, 7, 8, tzinfo=datetime.UTC)
     return pa.table({"day": [stored.date()], "moment": [stored]}, metadata=metadata)
-
-
-SPARK = "org.apache.spark."
-LEGACY = {SPARK + "version": "3.5.1", SPARK + "legacyDateTime": ""}
 
 
 @pytest.mark.parametrize(

@@ -257,3 +257,24 @@ runs_read(RunDecoder *decoder, int64_t *values, int count)
 		count -= step;
 	}
 }
+
+int
+runs_read_bits(RunDecoder *decoder, uint32_t *bits, int count)
+{
+	uint32_t ones = 0;
+	int i = 0;
+
+	for (; i < count && decoder->bit_count > 0; i++)
+		ones += bits[i] = runs_next_bit(decoder);
+	for (; i + 8 <= count; i += 8)
+	{
+		uint32_t byte = (uint8_t) runs_next(decoder);
+
+#pragma GCC unroll 8
+		for (int j = 0; j < 8; j++)
+			ones += bits[i + j] = (byte >> (7 - j)) & 1;
+	}
+	for (; i < count; i++)
+		ones += bits[i] = runs_next_bit(decoder);
+	return (int) ones;
+}

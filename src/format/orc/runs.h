@@ -34,6 +34,9 @@ extern void runs_refill(RunDecoder *decoder);
 
 extern void runs_read(RunDecoder *decoder, int64_t *values, int count);
 
+/* Booleans, as 0 and 1.  Returns how many are true. */
+extern int runs_read_bits(RunDecoder *decoder, uint32_t *bits, int count);
+
 static inline int64_t
 runs_next(RunDecoder *decoder)
 {

@@ -25,8 +25,11 @@ streams_of(const OrcColumn *column)
 static void
 decode_booleans(OrcColumn *column, Cell *cells, int count, Arena *arena)
 {
+	uint32_t bits[BATCH_ROWS];
+
+	runs_read_bits(column->numbers, bits, count);
 	for (int i = 0; i < count; i++)
-		cells[i] = (Cell){.integer = runs_next_bit(column->numbers), .kind = CELL_BOOL};
+		cells[i] = (Cell){.integer = bits[i], .kind = CELL_BOOL};
 }
 
 /* Integers, dates and short decimals. */
@@ -386,8 +389,8 @@ orc_read_scalars(OrcColumn *column, Cell *cells, int count, size_t budget, Arena
 
 	if (column->is_direct_string)
 		values = measure_strings(column, cells, present, &count, budget);
-	else if (column->present == NULL && column->row_present == NULL)
-		values = count;
+	else if (column->row_present == NULL)
+ values = column->present == NULL ? count : runs_read_bits(column->present, present, count);
 	else
 	{
 		for (int i = 0; i < count; i++)
