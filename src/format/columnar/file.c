@@ -7,6 +7,8 @@
  */
 #include "format/columnar/file.h"
 
+#include <stdlib.h>
+
 #include "base/limits.h"
 
 #define TAIL_BYTES (64 * 1024)
@@ -52,36 +54,10 @@ extent_load(Extent *extent, ColumnarFile *file, int64_t offset, size_t length, F
 	return append_from_file(file, &extent->bytes, offset, length, fault);
 }
 
-/* A file inside a compressed stream can only be read from front to back. */
-static bool
-load_whole_stream(ColumnarFile *file, Fault *fault)
-{
-	Bytes *bytes = &file->tail.bytes;
-
-	while (bytes->length <= MAX_BLOCK_BYTES)
-	{
-		if (!bytes_reserve(bytes, TAIL_BYTES + PADDING))
-			return fault_out_of_memory(fault);
-
-		ssize_t count =
-			file->input->read(file->input, bytes->data + bytes->length, TAIL_BYTES, fault);
-
-		file->size = (int64_t) bytes->length;
-		if (count <= 0)
-			return count == 0;
-		bytes->length += count;
-	}
-	fault_set(fault, FAULT_LIMIT, "%s file that is compressed as a whole is larger than %zu MB",
-			  file->format, MAX_BLOCK_BYTES / MEGABYTE);
-	return fault_hint(fault, "Decompress the file; the format has compression of its own.");
-}
-
 bool
 file_open(ColumnarFile *file, Input *input, const char *format, Fault *fault)
 {
 	*file = (ColumnarFile){.input = input, .format = format, .size = input->size};
-	if (input->read_at == NULL || input->size < 0)
-		return load_whole_stream(file, fault);
 
 	int64_t length = file->size < TAIL_BYTES ? file->size : TAIL_BYTES;
 
@@ -221,18 +197,43 @@ fetch_span(ColumnarFile *file, int64_t start, int64_t end, Fault *fault)
 	return true;
 }
 
-static void
-announce_ranges(ColumnarFile *file, size_t count)
+static int
+compare_offsets(const void *a, const void *b)
 {
-	size_t share = READ_AHEAD_BYTES / count;
+	int64_t left = (*(const FileRange *const *) a)->offset;
+	int64_t right = (*(const FileRange *const *) b)->offset;
 
-	share = share < MIN_READ_AHEAD ? MIN_READ_AHEAD : share;
-	file->read_ahead = share > MAX_READ_AHEAD ? MAX_READ_AHEAD : share;
-	for (FileRange *range = file->ranges; range != NULL; range = range->sibling)
+	return (left > right) - (left < right);
+}
+
+/* In the file's order, so that a store can join neighbours into one request. */
+static bool
+announce_ranges(ColumnarFile *file, size_t count, Fault *fault)
+{
+	const FileRange **ordered = file_allocate(file, count, sizeof(FileRange *), fault);
+	size_t found = 0;
+
+	if (ordered == NULL)
+		return false;
+	for (const FileRange *range = file->ranges; range != NULL; range = range->sibling)
 	{
-		if (is_untouched(range) && file->input->will_need != NULL)
-			file->input->will_need(file->input, range->offset, range->unread);
+		if (is_untouched(range))
+			ordered[found++] = range;
 	}
+	qsort(ordered, found, sizeof(FileRange *), compare_offsets);
+	for (size_t i = 0; i < found; i++)
+		file->input->will_need(file->input, ordered[i]->offset, ordered[i]->unread);
+	return true;
+}
+
+static size_t
+share_of_read_ahead(size_t range_count)
+{
+	size_t share = READ_AHEAD_BYTES / range_count;
+
+	return share < MIN_READ_AHEAD	? MIN_READ_AHEAD
+		   : share > MAX_READ_AHEAD ? MAX_READ_AHEAD
+									: share;
 }
 
 bool
@@ -256,8 +257,8 @@ file_plan_reads(ColumnarFile *file, Fault *fault)
 		return true;
 	if (end - start <= MAX_SPAN_BYTES && (uint64_t) (end - start) <= 2 * wanted + MIN_READ_AHEAD)
 		return fetch_span(file, start, end, fault);
-	announce_ranges(file, count);
-	return true;
+	file->read_ahead = share_of_read_ahead(count);
+	return file->input->will_need == NULL || announce_ranges(file, count, fault);
 }
 
 bool

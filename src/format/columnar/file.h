@@ -57,7 +57,7 @@ typedef struct FileRange
 	struct FileRange *sibling;
 } FileRange;
 
-/* Reads the tail.  file_close() is due even if this fails. */
+/* Reads the tail.  The input must have read_at() and a size.  file_close() is always due. */
 extern bool file_open(ColumnarFile *file, Input *input, const char *format, Fault *fault);
 extern void file_close(ColumnarFile *file);
 

@@ -52,7 +52,7 @@ is_postscript(Proto postscript)
 {
 	Proto magic = proto_get(postscript, POSTSCRIPT_MAGIC).bytes;
 
-	if (proto_count(postscript, POSTSCRIPT_FOOTER_LENGTH) != 1)
+	if (postscript.next == NULL || proto_count(postscript, POSTSCRIPT_FOOTER_LENGTH) != 1)
 		return false;
 	if (magic.next != NULL)
 		return proto_length(magic) == 3 && memcmp(magic.next, "ORC", 3) == 0;

@@ -27,8 +27,8 @@ copy_out_of_page(ColumnSource *source, Cell *cells, int count)
 	for (int i = 0; i < count; i++)
 		total += cells[i].length;
 
-	char *copy =
-		arena->size - arena->left + total < source->budget ? arena_alloc(arena, total) : NULL;
+	size_t held = arena->size - arena->left;
+	char *copy = held + total < source->budget ? arena_alloc(arena, total) : NULL;
 
 	for (int i = 0; copy != NULL && i < count; i++)
 	{

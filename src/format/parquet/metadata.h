@@ -130,6 +130,7 @@ typedef struct ColumnChunk
 	int64_t size;
 	int64_t data_offset;
 	int64_t dictionary_offset;
+	bool size_may_be_short; /* not in the footer, but known of its writer */
 	bool encrypted;
 	bool elsewhere; /* its pages are in another file */
 	ChunkStatistics statistics;

@@ -12,8 +12,8 @@
 #define USUAL_HEADER_BYTES 256
 #define MAX_HEADER_BYTES (64 * MEGABYTE)
 
-/* Early parquet-mr left the dictionary page's header out of a chunk's size. */
-#define CHUNK_SLACK_BYTES 100
+/* More than the dictionary page's header that a short size leaves out. */
+#define SHORT_SIZE_SLACK 100
 
 /* By CompressionCodec. */
 static const struct
@@ -40,9 +40,9 @@ pages_open(PageReader *pages, ColumnarFile *file, const ColumnChunk *chunk, Faul
 	/* Some writers put 0 for "no dictionary". */
 	if (chunk->dictionary_offset > 0 && chunk->dictionary_offset < start)
 		start = chunk->dictionary_offset;
-	if (start >= 0 && size >= 0 && size < file->size - start)
-		size = size + CHUNK_SLACK_BYTES < file->size - start ? size + CHUNK_SLACK_BYTES
-															 : file->size - start;
+	if (chunk->size_may_be_short && start >= 0 && size >= 0 && size < file->size - start)
+		size = file->size - start - size > SHORT_SIZE_SLACK ? size + SHORT_SIZE_SLACK
+															: file->size - start;
 	return range_open(&pages->range, file, start, size, fault);
 }
 

@@ -15,6 +15,7 @@ typedef struct ParquetReader
 	ParquetSchema schema;
 	WriterCalendar calendar;
 	Thrift row_groups;
+	bool short_chunk_sizes;
 	bool *type_ordered;	 /* by leaf: do its statistics follow its type's order? */
 	ColumnChunk *chunks; /* by leaf, of the current group */
 } ParquetReader;
@@ -70,6 +71,16 @@ read_column_orders(ParquetReader *reader, FileMetadata *metadata)
 			!(old_arrow && reader->schema.leaves[i]->type.conversion == CONVERSION_DECIMAL);
 }
 
+/* Until 1.2.9, parquet-mr left the dictionary page's header out of a chunk's size. */
+static bool
+writes_short_chunk_sizes(ThriftString created_by)
+{
+	return parquet_string_is(created_by, "parquet-mr") ||
+		   parquet_string_starts_with(created_by, "parquet-mr version 1.0.") ||
+		   parquet_string_starts_with(created_by, "parquet-mr version 1.1.") ||
+		   parquet_string_starts_with(created_by, "parquet-mr version 1.2.");
+}
+
 static bool
 read_footer(ColumnarReader *columnar, Fault *fault)
 {
@@ -90,6 +101,7 @@ read_footer(ColumnarReader *columnar, Fault *fault)
 
 	columnar->group_count = metadata.row_groups.count;
 	reader->row_groups = metadata.row_groups.items;
+	reader->short_chunk_sizes = writes_short_chunk_sizes(metadata.created_by);
 	reader->chunks = columnar_allocate(columnar, leaf_count, sizeof(ColumnChunk), fault);
 	reader->type_ordered = columnar_allocate(columnar, leaf_count, sizeof(bool), fault);
 	if (reader->chunks == NULL || reader->type_ordered == NULL)
@@ -111,9 +123,10 @@ next_group(ColumnarReader *columnar, Fault *fault)
 	/* The columns must bear out the count even if none of them is read. */
 	for (int i = 0; i < leaf_count; i++)
 	{
-		const ColumnChunk *chunk = &reader->chunks[i];
+		ColumnChunk *chunk = &reader->chunks[i];
 		bool repeats = reader->schema.leaves[i]->repetition_level > 0 && rows > 0;
 
+		chunk->size_may_be_short = reader->short_chunk_sizes;
 		if (!chunk->encrypted && (repeats ? chunk->value_count < rows : chunk->value_count != rows))
 			return file_damaged(&columnar->file, "row count", fault);
 	}
