@@ -81,7 +81,7 @@ convert_chunk(Transcoder *self, Fault *fault)
 	if (stopped && errno == EILSEQ)
 	{
 		fault_set(fault, FAULT_OPTION, "byte %lld of the text is not valid in encoding \"%s\"",
-				  (long long) (self->bytes_read - (int64_t) self->in_length + 1), self->encoding);
+				  (long long) self->bytes_read - (long long) self->in_length + 1, self->encoding);
 		return fault_hint(fault,
 						  "Set the option \"encoding\" to the one that the file was saved in.");
 	}

@@ -69,7 +69,10 @@ look_ahead(Opening *opening, Fault *fault)
 	Lookahead *self = malloc(sizeof(Lookahead));
 
 	if (self == NULL)
-		return fault_out_of_memory(fault);
+	{
+		fault_out_of_memory(fault);
+		return false;
+	}
 
 	ssize_t count = input_read_fully(source, self->bytes, HEAD_BYTES, fault);
 

@@ -10,7 +10,7 @@
 int
 LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	static const char *const paths[] = {"a", "a.csv.gz", "a.JSON", "a.xml"};
+	static const char *const paths[] = {"a.txt", "a.csv.gz", "a.JSON", "a.xml"};
 	static const ReadOptions choices[] = {{0},
 										  {.encoding = "Shift_JIS"},
 										  {.format = FORMAT_TEXT, .whole_text = true},

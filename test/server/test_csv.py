@@ -95,6 +95,13 @@ def test_byte_order_mark_before_a_value(db, landing):
     assert db.rows("TABLE t") == [(1, "x"), (2, "y")]
 
 
+def test_trailing_separator_with_no_header(db, landing):
+    (landing / "a.tbl").write_text("1|x|\n2|y|\n")
+    db.execute("CREATE TABLE t (id int, name text)")
+    db.copy_into("t", landing)
+    assert db.rows("TABLE t") == [(1, "x"), (2, "y")]
+
+
 def test_encoding_with_a_quoted_line_break(db, landing):
     (landing / "a.csv").write_text('id,name\n1,"中文\n换行"\n', "gb2312")
     db.copy_into("t", landing, encoding="GB2312")

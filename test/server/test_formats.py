@@ -4,11 +4,13 @@ import bz2
 import datetime
 import gzip
 import io
+import itertools
 import lzma
 import os
 import random
 import tarfile
 import zipfile
+import zlib
 
 import psycopg
 import pyarrow
@@ -36,6 +38,20 @@ def test_joined_compressed_files(db, landing):
     assert db.rows(
         "SELECT count(*), count(DISTINCT id), bool_and(name = 'row ' || id * id) FROM t"
     ) == [(200_000, 40_000, True)]
+
+
+def test_every_way_that_zlib_deflates(db, landing):
+    ways = list(itertools.product([0, 1, 9], range(zlib.Z_FIXED + 1), [9, 15]))
+    for level, strategy, window in ways:
+        stream = zlib.compressobj(level, wbits=16 + window, strategy=strategy)
+        parts = [
+            stream.compress(numbers(first, 1000)) + stream.flush(zlib.Z_SYNC_FLUSH)
+            for first in range(0, 5000, 1000)
+        ]
+        (landing / f"{level}-{strategy}-{window}.gz").write_bytes(b"".join(parts) + stream.flush())
+    db.execute("CREATE TABLE t (id int, name text)")
+    db.copy_into("t", landing)
+    assert db.value("SELECT count(*) FROM t WHERE name = 'row ' || id * id") == 5000 * len(ways)
 
 
 def test_cut_off_or_damaged_file_loads_nothing(db, landing):

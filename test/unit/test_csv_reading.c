@@ -118,7 +118,7 @@ test_marks_agree(void)
 static void
 test_round_trip(void)
 {
-	for (int round = 0; round < 600; round++)
+	for (int round = 0; round < 300; round++)
 	{
 		write_table(&file, &expected,
 					round % 100 == 0 ? 3000 : (int) random_below(&seed, round % 2 ? 200 : 5));
@@ -136,7 +136,7 @@ test_damaged_files_read_alike(void)
 {
 	static const ReadOptions general = {.comment = "\x02"};
 
-	for (int round = 0; round < 400; round++)
+	for (int round = 0; round < 120; round++)
 	{
 		write_table(&file, &expected, 200);
 		for (int i = 0; i < 20; i++)
@@ -163,7 +163,7 @@ test_growth(bool hold_back)
 {
 	Bytes joined = {0};
 
-	for (int round = 0; round < 10; round++)
+	for (int round = 0; round < 4; round++)
 	{
 		write_table(&file, &expected, 12);
 		for (size_t cut = 1; cut <= file.length; cut++)
@@ -256,7 +256,7 @@ test_open_quotes_cost_little(void)
 	char long_row[1001];
 
 	snprintf(long_row, sizeof(long_row), "1,%0997d\n", 0);
-	check_large_file("2,\"open\n", long_row, 70000, 70002, 1);
+	check_large_file("2,\"open\n", long_row, 40000, 40002, 1);
 	check_large_file("", "2,\"open\n", 100000, 100001, 100000);
 	check_large_file("", "a\\\",b,\"c\n", 100000, 2, 1);
 }

@@ -292,7 +292,10 @@ allocate_batch(CsvReader *self, Fault *fault)
 	self->cells =
 		malloc(cell_count * sizeof(Cell) + capacity * sizeof(Record) + width * sizeof(BatchColumn));
 	if (self->cells == NULL)
-		return fault_out_of_memory(fault);
+	{
+		fault_out_of_memory(fault);
+		return false;
+	}
 	self->records = (Record *) (self->cells + cell_count);
 	self->columns = (BatchColumn *) (self->records + capacity);
 	return true;
@@ -386,7 +389,7 @@ start_reading(CsvReader *self, const ReadRequest *request, Fault *fault)
 		return fault_set(fault, FAULT_LIMIT, "file has more than %d fields", MAX_FIELDS);
 
 	self->recovery = (Recovery){splitter, &self->layout,
-								dialect_may_escape(request->options, &splitter->syntax), 0};
+								syntax_may_escape(request->options, &splitter->syntax), 0};
 	if (!allocate_batch(self, fault) ||
 		!(self->layout.has_header ? read_header(self, fault) : number_fields(self, fault)))
 		return false;

@@ -10,8 +10,6 @@
 
 #include <strings.h>
 
-#include "format/detect.h"
-
 /* The last is Hive's. */
 static const char usual_separators[] = ",\t;|\x01";
 
@@ -40,67 +38,6 @@ typedef struct Reading
 	bool commas_are_text;
 } Reading;
 
-static void
-set_separator(Syntax *syntax, const char *separator, size_t length)
-{
-	memcpy(syntax->separator, separator, length);
-	syntax->separator[length] = '\0';
-	syntax->separator_length = length;
-}
-
-static bool
-check_options(const ReadOptions *options, Fault *fault)
-{
-	const char *separator = options->separator;
-	const char *quote = options->quote == NULL ? "\"" : options->quote;
-	const char *line_ends = options->line_separator == NULL ? "\r\n" : options->line_separator;
-
-	if (strlen(quote) > 1 || (options->escape != NULL && strlen(options->escape) > 1))
-		return fault_set(fault, FAULT_OPTION,
-						 "options \"quote\" and \"escape\" must be one ASCII character, or empty");
-	if (options->comment != NULL && strlen(options->comment) > MAX_SEPARATOR_BYTES)
-		return fault_set(fault, FAULT_OPTION, "option \"comment\" must be at most %d bytes long",
-						 MAX_SEPARATOR_BYTES);
-	if (separator != NULL && (separator[0] == '\0' || strlen(separator) > MAX_SEPARATOR_BYTES))
-		return fault_set(fault, FAULT_OPTION, "option \"sep\" must be 1 to %d bytes long",
-						 MAX_SEPARATOR_BYTES);
-	if (strpbrk(line_ends, quote) != NULL ||
-		(separator != NULL &&
-		 (strpbrk(separator, quote) != NULL || strcmp(separator, line_ends) == 0 ||
-		  (options->line_separator == NULL && strpbrk(separator, line_ends) != NULL))))
-		return fault_set(fault, FAULT_OPTION,
-						 "options \"sep\", \"quote\" and \"lineSep\" must differ");
-	return true;
-}
-
-static Syntax
-syntax_from_options(const ReadRequest *request)
-{
-	const ReadOptions *options = request->options;
-	Syntax syntax = {
-		.quote = options->quote == NULL		 ? '"'
-				 : options->quote[0] == '\0' ? NO_CHARACTER
-											 : options->quote[0],
-		.escape = '\\',
-		.multi_line = options->multi_line != CHOICE_NO,
-		.trim_leading = options->ignore_leading_space,
-		.trim_trailing = options->ignore_trailing_space,
-	};
-	const char *separator = options->separator;
-
-	if (options->escape != NULL && options->escape[0] != '\0' && options->escape[0] != syntax.quote)
-	{
-		syntax.escape = options->escape[0];
-		syntax.escaping = syntax.quote == NO_CHARACTER ? ESCAPING_EVERYWHERE : ESCAPING_IN_QUOTES;
-	}
-	if (separator == NULL)
-		separator = detect_has_extension(request->path, "tsv") ? "\t" : ",";
-	else if (strcmp(separator, "\\t") == 0)
-		separator = "\t";
-	set_separator(&syntax, separator, strlen(separator));
-	return syntax;
-}
-
 /* Excel's way to name the separator: sep=; */
 static bool
 take_separator_line(Sniffer *sniffer, const char *line, size_t length)
@@ -115,7 +52,7 @@ take_separator_line(Sniffer *sniffer, const char *line, size_t length)
 		(line[4] & 0x80) != 0)
 		return false;
 	if (!sniffer->separator_known)
-		set_separator(&sniffer->splitter->syntax, line + 4, 1);
+		syntax_set_separator(&sniffer->splitter->syntax, line + 4, 1);
 	sniffer->separator_known = true;
 	return true;
 }
@@ -268,7 +205,7 @@ read_with_separator(Sniffer *sniffer, Syntax syntax, Reading *reading)
 		if (!read_as(sniffer, &syntax, reading))
 			return false;
 	}
-	return !dialect_may_escape(options, &syntax) ||
+	return !syntax_may_escape(options, &syntax) ||
 		   (try_escaping(sniffer, ESCAPING_IN_QUOTES, reading) &&
 			try_escaping(sniffer, ESCAPING_EVERYWHERE, reading));
 }
@@ -401,7 +338,7 @@ dialect_find(Dialect *dialect, Splitter *splitter, const ReadRequest *request, F
 	Sniffer sniffer;
 	Reading reading;
 
-	if (!check_options(request->options, fault))
+	if (!syntax_check_options(request->options, fault))
 		return false;
 	splitter->syntax = syntax_from_options(request);
 
@@ -434,10 +371,11 @@ dialect_is_prose(const ReadRequest *request, const char *head, size_t length)
 	Fault ignored;
 
 	trial.input = memory_input_init(&memory, head, length, length);
+	trial.hold_back = memchr(head, '\n', length) != NULL; /* the last line may be cut */
 
 	bool found = lines_open(&splitter.lines, &trial, &ignored) && dialect_find(&dialect, &splitter, &trial, &ignored);
 	const Layout *layout = &dialect.layout;
-	bool is_prose = found && layout->has_header && (!layout->header_stands_out || layout->irregular >= layout->regular);
+	bool is_prose = found && layout->has_header && (!layout->header_stands_out || layout->irregular > layout->regular);
 
 	/* A list under the name of one of the caller's columns is a table. */
 	if (is_prose && request->is_known_name != NULL)
@@ -450,9 +388,3 @@ dialect_is_prose(const ReadRequest *request, const char *head, size_t length)
 	return is_prose;
 }
 
-bool
-dialect_may_escape(const ReadOptions *options, const Syntax *syntax)
-{
-	return (options->escape == NULL || syntax->escaping != ESCAPING_NONE) &&
-		   strchr(syntax->separator, syntax->escape) == NULL;
-}

@@ -20,7 +20,4 @@ extern bool dialect_find(Dialect *dialect, Splitter *splitter, const ReadRequest
 /* Whether a file's first bytes read better as lines of text than as a table. */
 extern bool dialect_is_prose(const ReadRequest *request, const char *head, size_t length);
 
-/* Whether the options leave it open that more is escaped than the syntax says. */
-extern bool dialect_may_escape(const ReadOptions *options, const Syntax *syntax);
-
 #endif

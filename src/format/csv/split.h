@@ -5,31 +5,10 @@
 #ifndef FORMAT_CSV_SPLIT_H
 #define FORMAT_CSV_SPLIT_H
 
-#include "format/lines.h"
-
-#define NO_CHARACTER (-1000)
+#include "format/csv/syntax.h"
 
 /* A quote that stays open for this long may be given up on, so that memory stays bounded. */
 #define LONG_QUOTE_BYTES (8 * MEGABYTE)
-
-typedef enum Escaping
-{
-	ESCAPING_NONE, /* a quote is doubled, which the others allow too */
-	ESCAPING_IN_QUOTES,
-	ESCAPING_EVERYWHERE
-} Escaping;
-
-typedef struct Syntax
-{
-	char separator[MAX_SEPARATOR_BYTES + 1];
-	size_t separator_length;
-	int quote; /* a char, or NO_CHARACTER */
-	char escape;
-	Escaping escaping;
-	bool multi_line;
-	bool trim_leading;
-	bool trim_trailing;
-} Syntax;
 
 typedef struct Splitter
 {
