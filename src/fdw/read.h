@@ -5,8 +5,7 @@
 #ifndef FDW_READ_H
 #define FDW_READ_H
 
-#include "commands/explain.h"
-
+#include "compat.h"
 #include "fdw/listing.h"
 #include "fdw/prune.h"
 #include "scan/scan.h"

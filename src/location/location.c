@@ -19,6 +19,7 @@
 #include "utils/acl.h"
 #include "utils/syscache.h"
 
+#include "compat.h"
 #include "location/location.h"
 #include "location/settings.h"
 #include "location/url.h"
@@ -54,8 +55,7 @@ usable_locations(Oid user)
 	{
 		Form_pg_foreign_server server = (Form_pg_foreign_server) GETSTRUCT(tuple);
 
-		if (server->srvfdw == wrapper &&
-			pg_foreign_server_aclcheck(server->oid, user, ACL_USAGE) == ACLCHECK_OK)
+		if (server->srvfdw == wrapper && compat_may_use_server(server->oid, user))
 			locations = lappend(locations, load_location(server->oid));
 	}
 	systable_endscan(scan);

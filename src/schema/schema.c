@@ -7,6 +7,7 @@
 #include "catalog/pg_type.h"
 #include "utils/memutils.h"
 
+#include "compat.h"
 #include "schema/names.h"
 #include "schema/schema.h"
 
@@ -119,6 +120,7 @@ schema_tupdesc(const Schema *schema)
 		TupleDescInitEntry(desc, (AttrNumber) (i + 1), column->name,
 						   dropped ? INT4OID : column->type, dropped ? -1 : column->typmod, 0);
 		TupleDescAttr(desc, i)->attisdropped = dropped;
+		compat_attribute_changed(desc, i);
 	}
 	return desc;
 }

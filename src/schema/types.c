@@ -10,6 +10,7 @@
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 
+#include "compat.h"
 #include "schema/types.h"
 #include "schema/types_notation.h"
 #include "schema/types_numeric.h"
@@ -145,7 +146,7 @@ resolve_entry(const char *name, const ColumnEntry *entry, const char *option_nam
 
 	error_context_stack = &context;
 	column->name = pstrdup(name);
-	typenameTypeIdAndMod(NULL, typeStringToTypeName(type_name), &column->type, &column->typmod);
+	typenameTypeIdAndMod(NULL, compat_parse_type_name(type_name), &column->type, &column->typmod);
 	if (get_typtype(column->type) == TYPTYPE_PSEUDO)
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 				errmsg("a column cannot have the pseudo-type %s", format_type_be(column->type)));

@@ -6,6 +6,7 @@
 
 #include "utils/datetime.h"
 
+#include "compat.h"
 #include "schema/types.h"
 #include "schema/types_notation.h"
 
@@ -28,9 +29,8 @@ find_named_zone(Cursor name, NamedZone *found)
 	for (size_t i = 0; i < length; i++)
 		found->name[i] = (char) pg_ascii_tolower(name.at[i]);
 	found->name[length] = '\0';
-	found->is_abbreviation =
-		length <= TOKMAXLEN &&
-		DecodeTimezoneAbbrev(0, found->name, &found->offset, &found->zone) != UNKNOWN_FIELD;
+	found->is_abbreviation = length <= TOKMAXLEN && compat_find_zone_abbreviation(
+														found->name, &found->offset, &found->zone);
 	if (found->is_abbreviation)
 		return true;
 

@@ -11,6 +11,7 @@
 #include "executor/executor.h"
 #include "nodes/makefuncs.h"
 
+#include "compat.h"
 #include "write/defaults.h"
 #include "write/update.h"
 #include "write/writer.h"
@@ -186,7 +187,7 @@ open_root(EState *estate, Relation rel)
 	entry->relid = RelationGetRelid(rel);
 	entry->relkind = rel->rd_rel->relkind;
 	entry->rellockmode = RowExclusiveLock;
-	ExecInitRangeTable(estate, list_make1(entry));
+	compat_init_range_table(estate, entry);
 	ExecInitResultRelation(estate, root, 1);
 	return root;
 }

@@ -21,6 +21,7 @@
 #include "miscadmin.h"
 #include "storage/lmgr.h"
 
+#include "compat.h"
 #include "write/leaf.h"
 #include "write/postponed.h"
 #include "write/references.h"
@@ -29,7 +30,7 @@ static int *
 map_columns(const Destination *target, Relation rel)
 {
 	TupleDesc desc = RelationGetDescr(rel);
-	AttrMap *map = build_attrmap_by_name(target->desc, desc);
+	AttrMap *map = compat_map_attributes_by_name(target->desc, desc);
 	int *sources = palloc(desc->natts * sizeof(int));
 
 	for (int i = 0; i < desc->natts; i++)
@@ -217,8 +218,8 @@ fire_triggers(Leaf *leaf, List *recheck_indexes)
 static List *
 index_row(Leaf *leaf, bool *conflict)
 {
-	return ExecInsertIndexTuples(leaf->info, leaf->tuple_slot, leaf->shared->estate, false,
-								 conflict != NULL, conflict, leaf->arbiters);
+	return compat_insert_index_tuples(leaf->info, leaf->tuple_slot, leaf->shared->estate, false,
+									  conflict, leaf->arbiters);
 }
 
 /* In the words of the error that inserting the row would raise. */
@@ -254,12 +255,11 @@ describe_conflict(Leaf *leaf, Oid index_oid)
 static ErrorData *
 find_conflict(Leaf *leaf)
 {
-	ItemPointerData other;
 	ListCell *cell;
 
 	foreach (cell, leaf->arbiters)
-		if (!ExecCheckIndexConstraints(leaf->info, leaf->tuple_slot, leaf->shared->estate, &other,
-									   list_make1_oid(lfirst_oid(cell))))
+		if (compat_index_has_conflict(leaf->info, leaf->tuple_slot, leaf->shared->estate,
+									  lfirst_oid(cell)))
 			return describe_conflict(leaf, lfirst_oid(cell));
 	return NULL;
 }

@@ -18,6 +18,7 @@
 #include "rewrite/rewriteManip.h"
 #include "tcop/tcopprot.h"
 
+#include "compat.h"
 #include "write/query.h"
 
 /* A step on the way down to "source". */
@@ -43,9 +44,7 @@ static const struct
 					   {"file_size", COLUMN_FILE_SIZE},
 					   {"file_modification_time", COLUMN_FILE_MODIFIED}};
 
-static void refuse(const char *what) pg_attribute_noreturn();
-
-static void
+static __attribute__((noreturn)) void
 refuse(const char *what)
 {
 	ereport(
@@ -306,8 +305,7 @@ expand_whole_row(Var *var, replace_rte_variables_context *context)
 
 	RowExpr *row = makeNode(RowExpr);
 
-	expandRTE(context->callback_arg, var->varno, (int) var->varlevelsup, var->location, false,
-			  &row->colnames, &row->args);
+	compat_expand_whole_row(context->callback_arg, var, &row->colnames, &row->args);
 	row->row_typeid = RECORDOID;
 	row->row_format = COERCE_IMPLICIT_CAST;
 	row->location = var->location;

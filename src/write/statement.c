@@ -19,6 +19,7 @@
 #include "utils/snapmgr.h"
 #include "utils/tuplestore.h"
 
+#include "compat.h"
 #include "format/reader.h"
 #include "write/statement.h"
 
@@ -159,7 +160,7 @@ run_plan(const Statement *statement, PlannedStmt *plan, const Slice *batch, Dest
 	PG_TRY();
 	{
 		running = &cursor;
-		ExecutorRun(query, ForwardScanDirection, 0, true);
+		compat_run_to_end(query);
 	}
 	PG_FINALLY();
 	{

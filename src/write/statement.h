@@ -6,6 +6,7 @@
 #define WRITE_STATEMENT_H
 
 #include "executor/execdesc.h"
+#include "nodes/parsenodes.h"
 #include "utils/queryenvironment.h"
 
 #include "write/slice.h"

@@ -18,6 +18,7 @@
 #include "storage/lmgr.h"
 #include "utils/snapmgr.h"
 
+#include "compat.h"
 #include "write/merge.h"
 #include "write/update.h"
 
@@ -101,7 +102,7 @@ find_existing(Leaf *leaf, const Slice *batch, int row)
 			batch->columns[leaf->sources[index->indkey.values[i] - 1]].values[row];
 	if (!updater->scan)
 		updater->scan =
-			index_beginscan(leaf->rel, updater->index, &updater->dirty, index->indnkeyatts, 0);
+			compat_begin_index_scan(leaf->rel, updater->index, &updater->dirty, index->indnkeyatts);
 	do
 	{
 		CHECK_FOR_INTERRUPTS();
@@ -188,10 +189,9 @@ store_new_version(Leaf *leaf)
 {
 	EState *estate = leaf->shared->estate;
 	ItemPointerData old = leaf->updater->existing->tts_tid;
-	List *recheck_indexes = NIL;
 	TM_FailureData failure;
 	LockTupleMode lock_mode;
-	bool update_indexes;
+	CompatIndexUpdate update_indexes;
 	TM_Result result = table_tuple_update(leaf->rel, &old, leaf->tuple_slot,
 										  GetCurrentCommandId(true), SnapshotAny, InvalidSnapshot,
 										  true, &failure, &lock_mode, &update_indexes);
@@ -201,9 +201,9 @@ store_new_version(Leaf *leaf)
 	if (result != TM_Ok)
 		elog(ERROR, "unexpected table_tuple_update status: %u", result);
 
-	if (update_indexes)
-		recheck_indexes =
-			ExecInsertIndexTuples(leaf->info, leaf->tuple_slot, estate, false, false, NULL, NIL);
+	List *recheck_indexes =
+		compat_index_new_version(leaf->info, leaf->tuple_slot, estate, update_indexes);
+
 	if (leaf->info->ri_TrigDesc && leaf->info->ri_TrigDesc->trig_update_after_row)
 	{
 		AfterTriggerBeginQuery();
