@@ -1,6 +1,6 @@
 /*
  * query.h
- *	  Parses the user's query, and makes sure that it works row by row.
+ *	  The user's query, parsed and ready to be planned.
  *
  * To the parser, "source" has the data columns alone, so that they are all of "*" and of a
  *whole-row reference.  Behind them it then gets the loader's columns and, last, the row's origin.
@@ -17,7 +17,7 @@ typedef struct SourceQuery
 	Query *query;
 	TupleDesc source; /* with the hidden attributes */
 	int visible;	  /* the number of data columns */
-	List *path;		  /* the levels from the outermost down to the one that reads "source" */
+	List *path;		  /* from rowwise_path() */
 } SourceQuery;
 
 extern SourceQuery *query_parse(const char *text, const Schema *schema);

@@ -5,6 +5,8 @@
  * A stage is a function of some rows of the batch.  Ordinarily each is called once with all of
  *them, and one writer serves the whole sink.  A careful sink has careful_run() call them instead,
  *each time with new executor state, since none can be trusted after an error.
+ *
+ * An upsert's rows usually wait in a backlog before the writer gets them.
  */
 #include "postgres.h"
 
@@ -385,6 +387,14 @@ sink_open(const SinkSpec *spec)
 	return sink;
 }
 
+static void
+report_refusals(const Sink *sink, int count)
+{
+	for (int i = 0; sink->refusals && i < count; i++)
+		if (sink->refusals[i])
+			sink->spec.reject(sink->spec.arg, i, sink->refusals[i]);
+}
+
 int64
 sink_put(Sink *sink, const Rows *rows)
 {
@@ -404,9 +414,8 @@ sink_put(Sink *sink, const Rows *rows)
 		write_batch(sink, batch);
 	MemoryContextSwitchTo(caller);
 
-	for (int i = 0; sink->refusals && i < rows->count; i++)
-		if (sink->refusals[i])
-			sink->spec.reject(sink->spec.arg, i, sink->refusals[i]);
+	if (sink->spec.reject)
+		report_refusals(sink, rows->count);
 	MemoryContextReset(sink->batch_context);
 	return sink->written;
 }
