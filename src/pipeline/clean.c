@@ -55,6 +55,9 @@ clean_check(const Source *source, const Options *options)
 		problem = "is a pattern";
 	else if (destination->store->is_local != source->store->is_local)
 		problem = "is not in the same kind of store as the source";
+	else if (!source->store->is_local &&
+			 !source->store->can_move_to(source->store, destination->store))
+		problem = "does not have the source's endpoint and credentials";
 	else if (url_below(source->root, destination->root) != NULL)
 		problem = "is within the source, where its files would be found again";
 	if (problem != NULL)
@@ -163,20 +166,32 @@ is_ready(Cleaner *cleaner, const LedgerEntry *entry, const FileInfo *file)
 	return true;
 }
 
+/* A move that copied the file but could not delete it must not make a new copy each time. */
+static bool
+is_taken(const Cleaner *cleaner, const FileInfo *file, const char *name)
+{
+	Store *source = cleaner->runner->flow.source->store;
+	Store *store = cleaner->destination->store;
+	FileInfo there;
+	Fault fault;
+
+	return store->stat(store, name, &there, &fault) &&
+		   !(source->is_copy != NULL && there.size == file->size &&
+			 source->is_copy(source, file, name));
+}
+
 /* The same path below the destination; where that is taken, with a number before its extension. */
 static const char *
-free_destination(const Cleaner *cleaner, const char *url)
+free_destination(const Cleaner *cleaner, const FileInfo *file)
 {
+	const char *url = file->url;
 	const char *below = url_below(cleaner->runner->flow.source->root, url);
 	const char *wanted =
 		url_join(cleaner->destination->root, *below ? below : strrchr(url, '/') + 1);
 	const char *extension = strchrnul(strrchr(wanted, '/'), '.');
 	const char *name = wanted;
-	Store *store = cleaner->destination->store;
-	FileInfo there;
-	Fault fault;
 
-	for (int i = 1; i < MAX_NAME_CLASHES && store->stat(store, name, &there, &fault); i++)
+	for (int i = 1; i < MAX_NAME_CLASHES && is_taken(cleaner, file, name); i++)
 		name = psprintf("%.*s-%d%s", (int) (extension - wanted), wanted, i, extension);
 	return name;
 }
@@ -235,7 +250,7 @@ mark_ready_files(Cleaner *cleaner, const FileInfo *files, int count)
 		entry.file = files[i];
 		entry.error = NULL;
 		set_archived(&entry, GetCurrentTimestamp(), cleaner->destination ? "MOVE" : "DELETE",
-					 cleaner->destination ? free_destination(cleaner, files[i].url) : NULL);
+					 cleaner->destination ? free_destination(cleaner, &files[i]) : NULL);
 		if (!ledger_put(ledger, &entry))
 			continue;
 		mark_for_claimants(cleaner, &entry);

@@ -139,7 +139,7 @@ list_source(Runner *runner)
 		list_again_soon(runner);
 }
 
-/* NULL for a file that is gone, or is not the flow's. */
+/* NULL for a local file that is gone, or is not the flow's. */
 static FileInfo *
 look_up(const Flow *flow, const char *url)
 {
@@ -151,7 +151,7 @@ look_up(const Flow *flow, const char *url)
 		return NULL;
 	if (store->stat(store, url, file, &fault))
 		return source_covers_time(flow->options, file) ? file : NULL;
-	if (fault.kind != FAULT_MISSING && !(store->is_local && fault.kind == FAULT_DENIED))
+	if (fault.kind != FAULT_MISSING && fault.kind != FAULT_DENIED)
 		fault_raise(&fault, url);
 	return NULL;
 }
@@ -204,10 +204,28 @@ measure_queue(Runner *runner, Watch *queue)
 	}
 }
 
+static List *
+look_up_objects(const Flow *flow, List *urls)
+{
+	Store *store = flow->source->store;
+	FileInfo *files = palloc(list_length(urls) * sizeof(FileInfo));
+	List *found = NIL;
+	Fault fault;
+	int count = store->stat_many(store, urls, files, &fault);
+
+	if (count < 0)
+		fault_raise(&fault, flow->source->url);
+	for (int i = 0; i < count; i++)
+		if (source_covers_time(flow->options, &files[i]))
+			found = lappend(found, &files[i]);
+	return found;
+}
+
 /* Gives the number of events, whether or not their files are the flow's. */
 static int
 receive_round(Runner *runner, Watch *queue, List **announced)
 {
+	List *urls = NIL;
 	WatchEvent event;
 	Fault fault;
 	int count = 0;
@@ -216,15 +234,14 @@ receive_round(Runner *runner, Watch *queue, List **announced)
 	runner_drop_snapshot();
 	for (; (found = queue->next(queue, &event, &fault)) > 0; count++)
 	{
-		FileInfo *file = event.kind == WATCH_LOST ? NULL : look_up(&runner->flow, event.url);
-
 		if (event.kind == WATCH_LOST)
 			runner->turn->notes.list_due = 0;
-		if (file != NULL)
-			*announced = lappend(*announced, file);
+		else if (source_covers(runner->flow.source, runner->flow.options, event.url))
+			urls = lappend(urls, pstrdup(event.url));
 	}
 	if (found < 0)
 		fault_raise(&fault, runner->flow.source->url);
+	*announced = look_up_objects(&runner->flow, urls);
 	runner_take_snapshot();
 	return count;
 }

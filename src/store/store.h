@@ -12,6 +12,7 @@
 #define STORE_STORE_H
 
 #include "datatype/timestamp.h"
+#include "nodes/pg_list.h"
 
 #include "base/input.h"
 
@@ -61,6 +62,9 @@ struct Store
 	/* FAULT_MISSING unless the URL names a file.  The strings are palloc'd. */
 	bool (*stat)(Store *store, const char *url, FileInfo *file, Fault *fault);
 
+	/* In a store with a queue: looks up many at once.  The number of those that exist, or -1. */
+	int (*stat_many)(Store *store, List *urls, FileInfo *files, Fault *fault);
+
 	/*
 	 * The first file->size bytes of that very file.  If it was replaced or has shrunk, this call or
 	 * a read gives FAULT_REWRITTEN.
@@ -76,6 +80,12 @@ struct Store
 	/* These act on that version alone, and give FAULT_REWRITTEN for any other. */
 	bool (*remove)(Store *store, const FileInfo *file, Fault *fault);
 	bool (*move)(Store *store, const FileInfo *file, const char *destination, Fault *fault);
+
+	/* Unless local: can move() reach the other store, which is not local either? */
+	bool (*can_move_to)(Store *store, Store *other);
+
+	/* Optional: does the destination hold the file's bytes, as after a move that got halfway? */
+	bool (*is_copy)(Store *store, const FileInfo *file, const char *destination);
 
 	bool is_local;
 };

@@ -162,3 +162,15 @@ def test_clean_source_spares_a_newer_version(db, bucket):
     bucket.proxy.rule = replace
     clean(db, f"{bucket.url}/in", cleanSource="DELETE")
     assert bucket.get("in/a.csv") == b"n\n5\n"
+
+
+def test_a_move_that_cannot_delete_leaves_one_copy(db, bucket):
+    bucket.put("in/a.csv", "n\n0\n")
+    bucket.proxy.rule = lambda request: request.method == "DELETE" and Answer(403)
+    for _ in range(2):
+        clean(db, f"{bucket.url}/in", f"{bucket.url}/done", cleanSource="MOVE")
+    assert bucket.keys() == ["done/a.csv", "in/a.csv"]
+    assert "access is denied" in db.value("SELECT error FROM autoloader.cloud_files_state('t')")
+    bucket.proxy.rule = lambda request: None
+    clean(db, f"{bucket.url}/in", f"{bucket.url}/done", cleanSource="MOVE")
+    assert bucket.keys() == ["done/a.csv"] and holds_numbers(db, 1)

@@ -10,7 +10,16 @@ import pyarrow
 import pyarrow.orc
 import pyarrow.parquet
 import pytest
-from harness.clouds import KEYS, aws_client, create_server, free_port, listed, total
+from harness.clouds import (
+    KEYS,
+    S3Bucket,
+    aws_client,
+    clean,
+    create_server,
+    free_port,
+    listed,
+    total,
+)
 from harness.loopback import Answer, Proxy
 from harness.server import wait_until
 from psycopg import errors
@@ -282,6 +291,53 @@ def test_only_the_needed_columns_are_fetched(db, s3, format):
     db.copy_into("t", s3.url)
     assert db.value("SELECT sum(i) FROM t") == sum(table["i"].to_pylist())
     assert sum(len(read.range) for read in s3.proxy.reads()) < file.tell() * 1.3
+
+
+def test_a_move_goes_only_where_the_same_credentials_do(db, s3, minio):
+    s3.put("in/a.csv", "n\n1\n")
+    s3.attach(db)
+    with S3Bucket(minio) as archive:
+        create_server(db, "archive", url=archive.url, endpoint=s3.endpoint)
+        with pytest.raises(errors.InvalidParameterValue, match="endpoint and credentials"):
+            clean(db, s3.url, archive.url, cleanSource="MOVE")
+        create_server(db, "archive", KEYS, url=archive.url, endpoint=s3.endpoint)
+        clean(db, s3.url, archive.url, cleanSource="MOVE")
+        assert (s3.keys(), archive.keys()) == ([], ["in/a.csv"])
+
+
+def test_an_object_over_5_gb_is_moved_in_parts(db, s3):
+    """Its size is only claimed, and its parts' copies only pretended."""
+
+    def pretend(request):
+        if "uploads" in request.query:
+            return Answer(body="<Result><UploadId>a/b</UploadId></Result>")
+        if "uploadId" in request.query:
+            return Answer(body=f" <R><ETag>e{request.query.get('partNumber')}</ETag></R>")
+        answer = s3.proxy.forward(request)
+        if request.method == "HEAD":
+            answer.headers["content-length"] = 6 << 30
+        return answer
+
+    s3.put("in/a.csv", "n\n1\n")
+    s3.attach(db)
+    s3.proxy.rule = pretend
+    clean(db, f"{s3.url}/in", f"{s3.url}/done", cleanSource="MOVE")
+    *parts, end = [r for r in s3.proxy.requests if r.query.get("uploadId") == "a/b"]
+    assert [part.headers["x-amz-copy-source-range"] for part in parts] == [
+        f"bytes=0-{(5 << 30) - 1}",
+        f"bytes={5 << 30}-{(6 << 30) - 1}",
+    ]
+    assert end.body.endswith(b"2</PartNumber><ETag>e2</ETag></Part></CompleteMultipartUpload>")
+    assert s3.keys() == []
+
+
+def test_a_copy_that_fails_with_status_200_deletes_nothing(db, s3):
+    s3.put("in/a.csv", "n\n1\n")
+    s3.attach(db, retries=1)
+    s3.proxy.rule = lambda request: request.method == "PUT" and error_page(200, "InternalError")
+    clean(db, f"{s3.url}/in", f"{s3.url}/done", cleanSource="MOVE")
+    assert [request.method for request in s3.proxy.requests].count("PUT") == 2
+    assert s3.keys() == ["in/a.csv"]
 
 
 @pytest.fixture

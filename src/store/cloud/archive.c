@@ -13,29 +13,17 @@
 #define TAKEN "another object is at the destination"
 #define COMPARED_AT_ONCE ((int64) (8 * MEGABYTE))
 
-/* A destination may be in another bucket, but the store itself must be able to copy to it. */
+/* A destination may be in another bucket, of a store that bucket_can_move_to() allows. */
 static bool
-name_destination(const Client *client, const char *url, ObjectName *name, Fault *fault)
+name_destination(const char *url, ObjectName *name, Fault *fault)
 {
 	int length;
-	size_t scheme_length = http_host(client->origin, &length) - client->origin;
-	const char *account = client->origin + scheme_length + strlen(client->bucket);
+	const char *host = http_host(url, &length);
 
-	if (strncmp(url, client->origin, scheme_length) == 0 && !key_has_dot_segment(url))
-	{
-		const char *bucket = url + scheme_length;
-		size_t bucket_length = strcspn(bucket, "@/");
-		const char *rest = bucket + bucket_length;
-
-		strlcpy(name->bucket, bucket, Min(bucket_length + 1, NAME_SIZE));
-		if (strncmp(rest, account, strlen(account)) == 0 && rest[strlen(account)] == '/')
-		{
-			name->key = rest + strlen(account) + 1;
-			return true;
-		}
-	}
-	return fault_set(fault, FAULT_OPTION, "the destination is not in the same %s",
-					 client->account ? "storage account" : "store");
+	strlcpy(name->bucket, host, Min(strcspn(host, "@/") + 1, NAME_SIZE));
+	name->key = host + length + (host[length] == '/');
+	return (name->key[0] && !key_has_dot_segment(name->key)) ||
+		   fault_set(fault, FAULT_OPTION, "the destination is no name for an object");
 }
 
 /* Looked at first, since not every store heeds the condition on a DELETE. */
@@ -121,7 +109,7 @@ bucket_move(Store *store, const FileInfo *file, const char *destination, Fault *
 
 	if (strcmp(destination, file->url) == 0)
 		return fault_set(fault, FAULT_DENIED, TAKEN);
-	if (!name_destination(client, destination, &to, fault) ||
+	if (!name_destination(destination, &to, fault) ||
 		!find_version(client, file, &from, &original, fault))
 		return false;
 	if (ensure_copy(client, &from, &original, &to, fault))
@@ -131,4 +119,41 @@ bucket_move(Store *store, const FileInfo *file, const char *destination, Fault *
 	if (fault->kind == FAULT_MISSING)
 		fault->kind = FAULT_DENIED;
 	return false;
+}
+
+bool
+bucket_is_copy(Store *store, const FileInfo *file, const char *destination)
+{
+	Client *client = ((CloudStore *) store)->client;
+	ObjectName from;
+	ObjectName to;
+	Head original;
+	Head copy;
+	Fault ignored;
+
+	return name_destination(destination, &to, &ignored) &&
+		   find_version(client, file, &from, &original, &ignored) &&
+		   bucket_look_up(client, &to, &copy, &ignored) &&
+		   is_copy(client, &from, &original, &to, &copy, &ignored);
+}
+
+static bool
+have_same(const Client *a, const Client *b, Setting setting)
+{
+	return strcmp(or_else(a->settings[setting], ""), or_else(b->settings[setting], "")) == 0;
+}
+
+/* The copy is made with this store's credentials, which must not reach where the other's do not. */
+bool
+bucket_can_move_to(Store *store, Store *other)
+{
+	const Client *a = ((CloudStore *) store)->client;
+	const Client *b = ((CloudStore *) other)->client;
+
+	for (Setting setting = FIRST_MAPPING_SETTING; setting < SETTING_COUNT; setting++)
+		if (!have_same(a, b, setting))
+			return false;
+	return a->provider == b->provider && have_same(a, b, SETTING_ENDPOINT) &&
+		   have_same(a, b, SETTING_MACHINE_CREDENTIALS) &&
+		   strcmp(or_else(a->account, ""), or_else(b->account, "")) == 0;
 }

@@ -24,7 +24,6 @@ extern bool key_has_dot_segment(const char *key);
 /* FAULT_MISSING for the bucket itself. */
 extern bool bucket_name_object(const Client *client, const char *url, ObjectName *name,
 							   Fault *fault);
-extern bool bucket_look_up(Client *client, const ObjectName *name, Head *head, Fault *fault);
 
 /* Sends a call for these bytes of that version.  "etag" must outlast it. */
 extern Call *bucket_fetch(Client *client, const ObjectName *name, const char *etag, int64 offset,
@@ -37,12 +36,19 @@ timestamp_of(time_t time)
 		   USECS_PER_SEC;
 }
 
+/* lookup.c */
+extern bool bucket_look_up(Client *client, const ObjectName *name, Head *head, Fault *fault);
+extern bool bucket_stat(Store *store, const char *url, FileInfo *file, Fault *fault);
+extern int bucket_stat_many(Store *store, List *urls, FileInfo *files, Fault *fault);
+
 /* lister.c */
 extern Lister *bucket_list(Store *store, const ListRequest *request, Fault *fault);
 
 /* archive.c */
 extern bool bucket_remove(Store *store, const FileInfo *file, Fault *fault);
 extern bool bucket_move(Store *store, const FileInfo *file, const char *destination, Fault *fault);
+extern bool bucket_can_move_to(Store *store, Store *other);
+extern bool bucket_is_copy(Store *store, const FileInfo *file, const char *destination);
 
 /* ahead.c */
 extern Input *bucket_open(Store *store, const FileInfo *file, Fault *fault);

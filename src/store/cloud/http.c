@@ -169,12 +169,19 @@ perform(void)
 	}
 }
 
+/* libcurl looks at every socket each time, so once a millisecond is enough unless one is new. */
 void
 http_poll(void)
 {
+	static int64 polled_at;
+	int running_before = running_count;
+	int64 now = now_ms();
+
 	start_due_attempts();
-	if (running_count > 0)
-		perform();
+	if (running_count == 0 || (now == polled_at && running_count == running_before))
+		return;
+	polled_at = now;
+	perform();
 }
 
 /* Sleeps until a socket is ready, and then gives up on the attempts that stayed silent too long. */
