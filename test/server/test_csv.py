@@ -136,6 +136,15 @@ def test_broken_rows_spare_their_neighbours(db, landing):
     ]
 
 
+def test_long_quoted_values_are_not_given_up_on(db, landing):
+    text = "a line of text\n" * 1_200_000
+    (landing / "first_row.csv").write_text(f'"{text}",1\nx,2\n')
+    (landing / "one_column.csv").write_text(f'doc\n"{text}"\nx\n')
+    db.execute("CREATE TABLE t (doc text, id int)")
+    db.copy_into("t", landing)
+    assert db.column("SELECT length(doc) FROM t ORDER BY 1") == [1, 1, len(text), len(text)]
+
+
 def test_nul_is_kept(db, landing):
     (landing / "a.csv").write_bytes(b"id,name\n1,a\0b\n2,c\n")
     db.copy_into("t", landing)

@@ -104,8 +104,9 @@ recover_row(Recovery *recovery, CellSlots slots, Row *row)
 
 	size_t reach = row->reach;
 
-	/* A quote that has run over this many rows will not be closed; the rest need not be read. */
-	if (reach - row->end > LONG_QUOTE_BYTES && lines_are_rows(recovery, row->end, reach))
+	/* A quote that has run over this many rows will not be closed.  In one column, all are rows. */
+	if (reach - row->end > LONG_QUOTE_BYTES && recovery->layout->width > 1 &&
+		lines_are_rows(recovery, row->end, reach))
 		row->reach = row->end;
 	if (may_look_ahead && !lines_need_more(lines, row->reach))
 		recovery->doubted_end = lines->window.offset + (int64_t) reach;

@@ -50,8 +50,7 @@ keep_row(Sample *sample, SampleRow entry)
 static bool
 is_full(const Sample *sample, size_t bytes)
 {
-	return sample->count == SAMPLE_ROWS || (bytes > SAMPLE_BYTES && sample->count >= 3) ||
-		   (bytes > LONG_QUOTE_BYTES && sample->count > 0);
+	return sample->count == SAMPLE_ROWS || (bytes > SAMPLE_BYTES && sample->count >= 3);
 }
 
 bool
@@ -78,10 +77,11 @@ sample_take(Sample *sample, Splitter *splitter, const ReadRequest *request, Faul
 		else if (!split_next(sample, splitter, at, row, fault))
 			return false;
 
-		size_t reach = row->reach - row->end > LONG_QUOTE_BYTES ? row->end : row->reach;
-
-		sample->needs_more = lines_need_more(lines, reach);
-		sample->held_back = request->hold_back && reach == window->end && at < window->end;
+		/* It may be an open quote, which takes the table's width to judge. */
+		if (sample->count > 0 && row->reach - window->start > LONG_QUOTE_BYTES)
+			break;
+		sample->needs_more = lines_need_more(lines, row->reach);
+		sample->held_back = request->hold_back && row->reach == window->end && at < window->end;
 		if (sample->needs_more || sample->held_back || at == window->end)
 			break;
 
@@ -192,9 +192,12 @@ cell_look(const Cell *cell)
 		return LOOK_WORD;
 
 	size_t sign = currency_length(text, length);
-	Look look = sign > 0 || is_digit(text[0]) || text[0] == '-' || text[0] == '+' || text[0] == '.' ? numeral_look(text + sign, length - sign) : LOOK_WORD;
+	Look look = sign > 0 || is_digit(text[0]) || text[0] == '-' || text[0] == '+' || text[0] == '.'
+					? numeral_look(text + sign, length - sign)
+					: LOOK_WORD;
 
-	if (look == LOOK_WORD && length >= 10 && is_digit(text[length - 4]) && is_date_with_month_name(text, length))
+	if (look == LOOK_WORD && length >= 10 && is_digit(text[length - 4]) &&
+		is_date_with_month_name(text, length))
 		return LOOK_OTHER_VALUE;
 	return look;
 }
