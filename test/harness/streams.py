@@ -57,7 +57,8 @@ def expect(db, observe, wanted, timeout=30):
     try:
         wait_until(lambda: observe() == wanted, timeout)
     except TimeoutError:
-        assert observe() == wanted, db.rows("SELECT name, health FROM autoloader.streams")
+        seen = observe()
+        assert seen == wanted, (seen, db.rows("SELECT name, health FROM autoloader.streams"))
 
 
 def expect_ids(db, wanted, table="t"):

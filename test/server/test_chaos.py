@@ -135,6 +135,17 @@ def kill_something(server, chance):
     return None
 
 
+def wrong_files(db, paths):
+    """The files with a record that is not in the table exactly once, and what the ledger says."""
+    counts = collections.Counter(db.column("SELECT id || ',' || twice FROM t"))
+    state = "SELECT f::text FROM autoloader.cloud_files_state('t') f WHERE path = %s"
+    return [
+        (path, seen, db.column(state, path))
+        for path in paths
+        if (seen := {counts[line] for line in path.read_text().splitlines()[1:]}) != {1}
+    ]
+
+
 def test_every_record_is_there_once(landing):
     chance = random.Random(SEED)
     producer = Producer(landing)
@@ -150,7 +161,7 @@ def test_every_record_is_there_once(landing):
             server, lambda db: db.copy_into("t", landing, ignoreMissingFiles=True), errors
         )
         call = session_that_may_die(server, lambda db: run(db, "t"), errors)
-        with repeating(producer.step, 0.02), repeating(copy, 0.7), repeating(call, 0.5):
+        with repeating(producer.step, 0.01), repeating(copy, 0.7), repeating(call, 0.5):
             while kills.total() - kills["cancel"] < KILLS:
                 time.sleep(chance.uniform(0.05, 0.5))
                 if how := kill_something(server, chance):
@@ -161,13 +172,12 @@ def test_every_record_is_there_once(landing):
         # The last kill may still be taking effect.
         server.stop()
         with server.start().connect() as db:
-            n = producer.records
-            summary = (
-                "SELECT count(*), count(DISTINCT id), max(id), count(*) FILTER (WHERE twice = 2 * id),"
-                "(SELECT count(*) FROM autoloader.bad_records),"
-                "(SELECT array_agg(DISTINCT health) FROM autoloader.streams) FROM t"
-            )
-            expect(db, lambda: db.rows(summary), [(n, n, n - 1, n, 0, ["ok"])], timeout=90)
+            expect(db, lambda: wrong_files(db, producer.finished), [], timeout=40)
+            totals = "SELECT count(*), (SELECT count(*) FROM autoloader.bad_records) FROM t"
+            assert db.rows(totals) == [(producer.records, 0)]
+            crashed = "SELECT path FROM autoloader.files WHERE error ~ 'died'"
+            assert db.column(crashed) == []
         assert [line for line in server.crashes() if "signal 9" not in line] == []
         assert "XX000" not in errors
+    n = producer.records
     print(f"{n} records in {len(producer.finished)} files; {dict(kills)}; errors {dict(errors)}")

@@ -85,13 +85,13 @@ def load_tiny_files(db, table, folder, count):
     assert db.copy_into(table, folder).files_loaded == count
 
 
-def median_latency(db, table, folder, deliver=lambda: None, samples=41):
+def median_latency(db, table, folder, deliver=lambda: None, samples=41, spread=0.05):
     """Files land at random moments.  "deliver" is called while waiting for each."""
     chance = random.Random(1)
     first = db.value(f"SELECT max(id) + 1 FROM {table}")
     seconds = []
     for n in range(first, first + samples):
-        time.sleep(chance.uniform(0, 1 if samples < 41 else 0.05))
+        time.sleep(chance.uniform(0, spread))
         start = time.perf_counter()
         land(folder / f"late-{n}.csv", f"id\n{n}\n")
         while not db.rows(f"SELECT 1 FROM {table} WHERE id = {n}"):
@@ -115,14 +115,15 @@ def polling_latency(db, table, folder):
         time.sleep(1 - time.time() % 1)
         db.copy_into(table, folder)
 
-    return median_latency(db, table, folder, on_the_second, samples=15)
+    return median_latency(db, table, folder, on_the_second, samples=15, spread=1)
 
 
 def ledger_bytes(db):
     db.execute("VACUUM FULL autoloader.file, autoloader.load")
     db.execute("VACUUM ANALYZE autoloader.file")
     return db.value(
-        "SELECT pg_total_relation_size('autoloader.file') + pg_total_relation_size('autoloader.load')"
+        "SELECT pg_total_relation_size('autoloader.file')"
+        " + pg_total_relation_size('autoloader.load')"
     )
 
 
