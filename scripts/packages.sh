@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs what a task lacks, on Debian or Ubuntu:  packages.sh build|test|lint
+# Installs what a task lacks, on Debian or Ubuntu:  packages.sh build|test|bench|lint
 # System packages come through apt-get, with sudo unless run as root.  Test tools go in a folder of
 # the user's own, whose bin/ is printed.
 set -euo pipefail
@@ -66,6 +66,11 @@ install_test() {
         "$tools/node/node_modules/.bin/azurite"; do
         ln -sf "$program" "$tools/bin"
     done
+}
+
+install_bench() {
+    install_test
+    apt_install pgloader
 }
 
 install_lint() {

@@ -20,7 +20,7 @@ test lint:
 	@scripts/$@.sh
 
 bench:
-	@PATH="$$(scripts/packages.sh test):$$PATH" PYTHONPATH=test python -m bench $(ONLY)
+	@PATH="$$(scripts/packages.sh bench):$$PATH" PYTHONPATH=test python -m bench $(ONLY)
 
 unit: $(UNIT_TESTS)
 	@set -e; for test in $^; do echo $$test; $$test; done

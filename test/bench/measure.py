@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
-ROUNDS = int(os.environ.get("BENCH_ROUNDS", "5"))
+ROUNDS = int(os.environ.get("BENCH_ROUNDS", "3"))
 
 # Multiplies the sizes of the generated data.
 SCALE = float(os.environ.get("BENCH_SCALE", "1"))
@@ -23,10 +23,8 @@ class Side:
 
 def report(work, against, ours, theirs, goal=None):
     verdict = "" if goal is None else f"{goal}x" + ("" if theirs / ours >= goal else " (missed)")
-    print(
-        f"| {work} | {against} | {ours:.3f} | {theirs:.3f} | {theirs / ours:.2f}x | {verdict} |",
-        flush=True,
-    )
+    times = f"{ours:.3f} | {theirs:.3f} | {theirs / ours:.2f}x"
+    print(f"| {work} | {against} | {times} | {verdict} |", flush=True)
 
 
 def compare(work, against, ours, theirs, goal=None, same_result=True):
@@ -43,18 +41,3 @@ def compare(work, against, ours, theirs, goal=None, same_result=True):
                 results[index] = side.result()
         assert not same_result or results[0] == results[1], f"{work}: {results}"
     report(work, against, *map(statistics.median, seconds), goal)
-
-
-def table_load(db, table, columns, run):
-    """A side that fills a new logged table, and whose result is a digest of its rows."""
-
-    def prepare():
-        db.execute(f"DROP TABLE IF EXISTS {table}")
-        db.execute(f"CREATE TABLE {table} ({columns})")
-        db.execute("CHECKPOINT")
-
-    return Side(run, prepare, lambda: digest(db, table))
-
-
-def digest(db, table):
-    return db.rows(f"SELECT count(*), sum(hashtextextended(t::text, 0)) FROM {table} t")

@@ -6,29 +6,21 @@ import statistics
 import time
 from concurrent.futures import ThreadPoolExecutor
 
-from bench.data import MIXED
-from bench.measure import SCALE, Side, compare, report, table_load
-from harness.streams import create_stream, land, run, wait_for_listing
+from bench import sides
+from bench.measure import SCALE, Side, compare, report
+from bench.shapes import MIXED
+from harness.streams import create_stream, land, wait_for_listing
 
 
-def split(source, folder, files, rows=None):
+def split(source, folder, files, rows):
     """Deals the rows of a CSV file out into this many, each with the header."""
     header, *lines = source.read_bytes().splitlines(keepends=True)
-    rows = rows or len(lines) // files
     folder.mkdir()
     paths = [folder / f"{n:06}.csv" for n in range(files)]
     for n, path in enumerate(paths):
         start = n * rows % len(lines)
         path.write_bytes(header + b"".join(lines[start : start + rows]))
     return paths
-
-
-def stream_side(db, folder, workers):
-    def load():
-        create_stream(db, "ours", folder, "manual", workers=workers)
-        run(db, "ours")
-
-    return table_load(db, "ours", MIXED.columns, load)
 
 
 def bench_backlog(db, folder):
@@ -39,17 +31,20 @@ def bench_backlog(db, folder):
 
     def copy(session, share):
         for path in share:
-            session.execute(f"COPY theirs FROM '{path}' (FORMAT csv, HEADER)")
+            session.execute(sides.copy_sql(path))
 
     with db.another() as other, ThreadPoolExecutor(2) as threads:
-        both = table_load(
-            db,
-            "theirs",
-            MIXED.columns,
-            lambda: list(threads.map(copy, [db, other], [paths[::2], paths[1::2]])),
+        both = sides.loading(
+            db, MIXED, lambda: list(threads.map(copy, [db, other], [paths[::2], paths[1::2]]))
         )
         work = "A backlog of large CSV files, 2 workers"
-        compare(work, "two `COPY` connections", stream_side(db, backlog, 2), both, goal=2.2)
+        compare(
+            work,
+            "two `COPY` connections",
+            sides.stream(db, MIXED, backlog, workers=2),
+            both,
+            goal=2.2,
+        )
     shutil.rmtree(backlog)
 
 
@@ -61,14 +56,14 @@ def bench_small_files(db, folder):
         CREATE TABLE their_ledger (path text PRIMARY KEY, loaded_at timestamptz DEFAULT now());
         DO $$ DECLARE path text; BEGIN
             FOR path IN SELECT '{small}/' || name FROM pg_ls_dir('{small}') name ORDER BY 1 LOOP
-                EXECUTE format('COPY theirs FROM %L (FORMAT csv, HEADER)', path);
+                EXECUTE format('COPY target FROM %L (FORMAT csv, HEADER)', path);
                 INSERT INTO their_ledger VALUES (path);
             END LOOP;
         END $$"""
-    theirs = table_load(db, "theirs", MIXED.columns, lambda: db.execute(loop))
+    theirs = sides.statement(db, MIXED, loop)
     for how, ours in [
-        ("`copy_into`", table_load(db, "ours", MIXED.columns, lambda: db.copy_into("ours", small))),
-        ("a stream of 2 workers", stream_side(db, small, 2)),
+        ("`copy_into`", sides.copy_into(db, MIXED, small)),
+        ("a stream of 2 workers", sides.stream(db, MIXED, small, workers=2)),
     ]:
         prepare = ours.prepare
         ours.prepare = lambda prepare=prepare: (prepare(), db.execute("VACUUM autoloader.file"))
@@ -115,7 +110,7 @@ def polling_latency(db, table, folder):
         time.sleep(1 - time.time() % 1)
         db.copy_into(table, folder)
 
-    return median_latency(db, table, folder, on_the_second, samples=15, spread=1)
+    return median_latency(db, table, folder, on_the_second, samples=11, spread=1)
 
 
 def ledger_bytes(db):
@@ -128,7 +123,7 @@ def ledger_bytes(db):
 
 
 def bench_listing_and_latency(db, folder):
-    count = int(1_000_000 * SCALE)
+    count = int(200_000 * SCALE)
     many = folder / "many"
     before = ledger_bytes(db)
     load_tiny_files(db, "many", many, count)

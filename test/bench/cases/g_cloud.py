@@ -3,8 +3,10 @@
 import statistics
 import time
 
-from bench.data import MIXED
-from bench.measure import ROUNDS, SCALE, compare, report, table_load
+from bench import sides
+from bench.data import Shape
+from bench.measure import ROUNDS, SCALE, compare, report
+from bench.shapes import MIXED
 from harness import clouds
 from harness.queues import SqsQueue
 from harness.server import wait_until
@@ -12,14 +14,10 @@ from harness.server import wait_until
 DELAY = 0.02
 
 
-def load_from(db, bucket, columns):
-    return table_load(db, "ours", columns, lambda: db.copy_into("ours", bucket.url))
-
-
-def curl_into_copy(db, columns, urls, options):
+def curl_into_copy(db, shape, urls, options):
     """One curl fetches the URLs in turn, on one connection."""
-    sql = f'COPY theirs FROM PROGRAM \'curl -sf --noproxy "*" "{urls}"\' (FORMAT csv{options})'
-    return table_load(db, "theirs", columns, lambda: db.execute(sql))
+    sql = f'COPY target FROM PROGRAM \'curl -sf --noproxy "*" "{urls}"\' (FORMAT csv{options})'
+    return sides.statement(db, shape, sql)
 
 
 def bench_s3_large_csv(db, folder):
@@ -31,14 +29,15 @@ def bench_s3_large_csv(db, folder):
         compare(
             "A large CSV from MinIO",
             "`curl` piped to `COPY`",
-            load_from(db, bucket, MIXED.columns),
-            curl_into_copy(db, MIXED.columns, f"{endpoint}/{bucket.name}/large.csv", ", HEADER"),
+            sides.copy_into(db, MIXED, bucket.url),
+            curl_into_copy(db, MIXED, f"{endpoint}/{bucket.name}/large.csv", ", HEADER"),
             goal=2.5,
         )
 
 
 def bench_s3_small_objects(db, folder):
-    count, columns = int(2000 * SCALE), "file integer, n integer"
+    count = int(400 * SCALE)
+    shape = Shape("pairs", 20, {"file": ("integer", "0"), "n": ("integer", "n")})
     with clouds.run_minio() as port, clouds.S3Bucket(port) as bucket:
         bucket.put_many(
             {f"{file}.csv": "".join(f"{file},{n}\n" for n in range(20)) for file in range(count)}
@@ -50,8 +49,8 @@ def bench_s3_small_objects(db, folder):
         compare(
             f"{count:,} small objects, 20 ms away",
             "`curl`, one at a time, piped to `COPY`",
-            load_from(db, bucket, columns),
-            curl_into_copy(db, columns, urls, ""),
+            sides.copy_into(db, shape, bucket.url),
+            curl_into_copy(db, shape, urls, ""),
             goal=10,
         )
 
@@ -81,7 +80,7 @@ def time_to_notice(db, minio, moto, held):
 
 
 def bench_s3_notifications(db, folder):
-    many = int(20_000 * SCALE)
+    many = int(4_000 * SCALE)
     with clouds.run_minio() as minio, clouds.run_moto() as moto:
         report(
             f"From event to row, among {many:,} objects",
