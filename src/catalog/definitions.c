@@ -171,10 +171,14 @@ definitions_revise_for(Oid history_owner)
 }
 
 bool
-definitions_pin_flow(int64 flow)
+definitions_pin_flow(const FlowDef *flow)
 {
-	return GATE("SELECT FROM autoloader.flow WHERE id = $1 FOR KEY SHARE", ARG_INT8(flow)).count >
-		   0;
+	GateResult pinned =
+		GATE("SELECT FROM autoloader.flow f, autoloader.pipeline p"
+			 " WHERE f.id = $1 AND p.id = f.pipeline AND p.revision = $2 FOR SHARE SKIP LOCKED",
+			 ARG_INT8(flow->id), ARG_TIME(flow->pipeline.revision));
+
+	return pinned.count > 0;
 }
 
 void
@@ -211,6 +215,6 @@ void
 definitions_disown_files(const FlowDef *flow, Oid history_owner)
 {
 	GATE("UPDATE autoloader.file SET stream_name = NULL"
-		 " WHERE target = $1 AND state IN ('p', 'r') AND stream_name = $2",
+		 " WHERE target = $1 AND state IN ('p', 'r', 'f', 'c') AND stream_name = $2",
 		 ARG_TABLE(history_owner), arg_text(flow->name));
 }

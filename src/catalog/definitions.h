@@ -59,8 +59,11 @@ extern void definitions_drop_pipeline(int64 pipeline);
 /* Has the flows into a table start afresh, with a listing.  False if it has none. */
 extern bool definitions_revise_for(Oid history_owner);
 
-/* Keeps the flow, and so its table's history, from being dropped.  False if it has been. */
-extern bool definitions_pin_flow(int64 flow);
+/*
+ * Keeps the flow from being changed or dropped, and with it its table's history, until the
+ * transaction ends.  False if that has happened or is under way.
+ */
+extern bool definitions_pin_flow(const FlowDef *flow);
 
 extern void definitions_add_progress(int64 flow, const RowCounts *rows);
 
@@ -70,7 +73,7 @@ extern int definitions_count_creation(int64 flow, int change);
 /* Does the ledger of the flow's table name it for any file? */
 extern bool definitions_has_history(const FlowDef *flow, Oid history_owner);
 
-/* Leaves the flow's unfinished files to whichever stream lists them next. */
+/* Leaves the flow's unfinished, FAILED and CHANGED files to whichever stream lists them next. */
 extern void definitions_disown_files(const FlowDef *flow, Oid history_owner);
 
 #endif

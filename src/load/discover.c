@@ -106,8 +106,8 @@ discover_wants(const Flow *flow, const LedgerEntry *entry, const FileInfo *file)
 	if (!ledger_is_settled(entry, file))
 		return true;
 
-	/* copy_into reports these each time. */
-	if (flow->stream_name == NULL)
+	/* copy_into reports these each time, and a stream adopts those of no other. */
+	if (flow->stream_name == NULL || entry->stream_name == NULL)
 		return entry->state == FILE_FAILED || entry->state == FILE_CHANGED;
 
 	/* It may have been found changed under other options, so it gets one more try. */

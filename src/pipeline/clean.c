@@ -2,10 +2,10 @@
  * clean.c
  *	  cleanSource: moving or deleting files that are safely loaded.
  *
- * The ledger says "archived" first, and that commit is waited for on every synchronous standby,
- * which vouches for the loads before it too.  Only then is the file touched.  After a crash in
- * between, the file is still there for the next round; the other order would leave the ledger
- * expecting it, and a new file of that name would count as CHANGED.
+ * A file is touched only after a later commit than its load's has reached every synchronous
+ *standby, and after the ledger says "archived".  After a crash in between, the file is still there
+ *for the next round; the other order would leave the ledger expecting it, and a new file of that
+ *name would count as CHANGED.
  */
 #include "postgres.h"
 
@@ -147,9 +147,14 @@ is_ready(Cleaner *cleaner, const LedgerEntry *entry, const FileInfo *file)
 	if (entry->state != FILE_INGESTED || !ledger_is_settled(entry, file))
 		return false;
 
-	/* An empty file may be an upload that has only begun. */
-	if (file->size == 0 && !file->complete)
-		due = Max(due, entry->committed_at + flow->options->settle_time);
+	/* A local file may be an upload that has only paused. */
+	TimestampTz settled = Min(file->modified, entry->committed_at) + flow->options->settle_time;
+
+	if (!file->complete && settled > Max(due, GetCurrentTimestamp()))
+	{
+		due = settled;
+		cleaner->settled_by = Max(cleaner->settled_by, settled);
+	}
 	if (due > GetCurrentTimestamp())
 	{
 		cleaner->due = Min(cleaner->due, due);
@@ -231,26 +236,49 @@ mark_for_claimants(const Cleaner *cleaner, const LedgerEntry *marked)
 	}
 }
 
+static bool
+find_ready(Cleaner *cleaner, Ledger *ledger, const FileInfo *file, LedgerEntry *entry)
+{
+	LedgerLookup lookup = ledger_find(ledger, file->url, entry);
+
+	if (lookup == LEDGER_BUSY)
+		retry_later(cleaner);
+	return lookup == LEDGER_FOUND && is_ready(cleaner, entry, file);
+}
+
+static List *
+ready_files(Cleaner *cleaner, const FileInfo *files, int count)
+{
+	Ledger *ledger = ledger_open(load_history_owner(cleaner->runner->flow.relid), false);
+	List *ready = NIL;
+	LedgerEntry entry;
+
+	for (int i = 0; i < count; i++)
+		if (find_ready(cleaner, ledger, &files[i], &entry))
+			ready = lappend(ready, unconstify(FileInfo *, &files[i]));
+	ledger_close(ledger);
+	return ready;
+}
+
 /* Gives the entries that now say "archived", each with its file as listed. */
 static List *
-mark_ready_files(Cleaner *cleaner, const FileInfo *files, int count)
+mark_files(Cleaner *cleaner, List *files)
 {
 	Ledger *ledger = ledger_open(load_history_owner(cleaner->runner->flow.relid), false);
 	List *marked = NIL;
+	ListCell *cell;
 
-	for (int i = 0; i < count; i++)
+	foreach (cell, files)
 	{
+		const FileInfo *file = lfirst(cell);
 		LedgerEntry entry;
-		LedgerLookup lookup = ledger_find(ledger, files[i].url, &entry);
 
-		if (lookup == LEDGER_BUSY)
-			retry_later(cleaner);
-		if (lookup != LEDGER_FOUND || !is_ready(cleaner, &entry, &files[i]))
+		if (!find_ready(cleaner, ledger, file, &entry))
 			continue;
-		entry.file = files[i];
+		entry.file = *file;
 		entry.error = NULL;
 		set_archived(&entry, GetCurrentTimestamp(), cleaner->destination ? "MOVE" : "DELETE",
-					 cleaner->destination ? free_destination(cleaner, &files[i]) : NULL);
+					 cleaner->destination ? free_destination(cleaner, file) : NULL);
 		if (!ledger_put(ledger, &entry))
 			continue;
 		mark_for_claimants(cleaner, &entry);
@@ -285,18 +313,12 @@ unmark(Cleaner *cleaner, const LedgerEntry *marked, const Fault *fault)
 	retry_later(cleaner);
 }
 
-void
-clean_files(Cleaner *cleaner, const FileInfo *files, int count)
+static void
+archive_files(Cleaner *cleaner, List *marked)
 {
 	Store *store = cleaner->runner->flow.source->store;
-	MemoryContext context = CurrentMemoryContext;
-	List *marked = mark_ready_files(cleaner, files, count);
 	ListCell *cell;
 
-	if (marked == NIL)
-		return;
-	runner_commit(cleaner->runner, COMMIT_EVERYWHERE);
-	MemoryContextSwitchTo(context);
 	foreach (cell, marked)
 	{
 		const LedgerEntry *entry = lfirst(cell);
@@ -311,5 +333,29 @@ clean_files(Cleaner *cleaner, const FileInfo *files, int count)
 		else
 			unmark(cleaner, entry, &fault);
 	}
-	runner_commit(cleaner->runner, COMMIT_USUAL);
+}
+
+void
+clean_files(Cleaner *cleaner, const FileInfo *files, int count)
+{
+	MemoryContext context = CurrentMemoryContext;
+	List *ready = cleaner->stalled ? NIL : ready_files(cleaner, files, count);
+
+	if (ready == NIL)
+		return;
+	cleaner->stalled = !runner_commit_everywhere(cleaner->runner);
+	if (cleaner->stalled)
+	{
+		cleaner->trouble = "cleanSource is waiting for a synchronous standby";
+		retry_later(cleaner);
+		return;
+	}
+	MemoryContextSwitchTo(context);
+
+	List *marked = mark_files(cleaner, ready);
+
+	runner_commit(cleaner->runner, COMMIT_LOCAL);
+	MemoryContextSwitchTo(context);
+	archive_files(cleaner, marked);
+	runner_commit(cleaner->runner, COMMIT_LAZY);
 }

@@ -15,8 +15,10 @@ typedef struct Cleaner
 
 	/* Results */
 	int64 cleaned;
-	TimestampTz due;	 /* of the next round */
-	const char *trouble; /* the first */
+	bool stalled;			/* for want of a standby */
+	TimestampTz settled_by; /* when the files that wait only for settleTime are due, or 0 */
+	TimestampTz due;		/* of the next round */
+	const char *trouble;	/* the first */
 } Cleaner;
 
 /* Raises an error unless the current user may clean so.  Gives the folder to move to, or NULL. */

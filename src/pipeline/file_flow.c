@@ -22,9 +22,6 @@
 /* A worker starts no further batch after this long, so that other flows get their turn. */
 #define TURN_LENGTH (250 * INT64CONST(1000))
 
-/* CALL run waits no longer than this for a file that ends in mid-line to settle. */
-#define LONGEST_SETTLING (10 * USECS_PER_SEC)
-
 typedef struct Loading
 {
 	Runner *runner;
@@ -208,11 +205,8 @@ load_for_a_while(Loading *loading)
 static bool
 wait_for_settling(Runner *runner, TimestampTz settled_by)
 {
-	if (settled_by - GetCurrentTimestamp() <= LONGEST_SETTLING)
-	{
-		runner_sleep_until(runner, settled_by);
+	if (runner_wait_for_settling(runner, settled_by))
 		return true;
-	}
 	ereport(NOTICE, errmsg("a file ends in mid-line, so its last record is left for a later run"),
 			errhint("It is taken once the file has been quiet for settleTime."));
 	return false;

@@ -263,7 +263,10 @@ read_queue(Runner *runner)
 		contact_expire(runner->def->id);
 		return false;
 	}
-	runner_commit(runner, announced != NIL ? COMMIT_EVERYWHERE : COMMIT_LAZY);
+	if (announced != NIL && !runner_commit_everywhere(runner))
+		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				errmsg("queue messages cannot be acknowledged until a synchronous standby has "
+					   "confirmed their files"));
 	if (queue->acknowledge != NULL && !queue->acknowledge(queue, &fault))
 		fault_raise(&fault, runner->flow.source->url);
 	measure_queue(runner, queue);

@@ -82,6 +82,17 @@ make_pending(const Flow *flow, LedgerEntry *entry, const FileInfo *file)
 	entry->role = GetUserId();
 }
 
+/* A file that is FAILED or CHANGED, and is no stream's, should show in this one's health. */
+static void
+queue_or_adopt(const Flow *flow, LedgerEntry *entry, const FileInfo *file)
+{
+	if (ledger_is_settled(entry, file) && entry->stream_name == NULL &&
+		(entry->state == FILE_FAILED || flow->options->overwrites == OVERWRITE_REPORT))
+		entry->stream_name = flow->stream_name;
+	else
+		make_pending(flow, entry, file);
+}
+
 bool
 pending_add(Runner *runner, const FileInfo *files, int count)
 {
@@ -97,13 +108,19 @@ pending_add(Runner *runner, const FileInfo *files, int count)
 
 		if (lookup == LEDGER_FOUND && !needs_queuing(flow, &entry, &files[i]))
 			continue;
-		if (lookup == LEDGER_BUSY || entry.state == FILE_PROCESSING ||
-			!(pinned = pinned || definitions_pin_flow(runner->def->id)))
+		if (lookup == LEDGER_BUSY || entry.state == FILE_PROCESSING)
 		{
 			all = false;
 			continue;
 		}
-		make_pending(flow, &entry, &files[i]);
+		if (!pinned && !definitions_pin_flow(runner->def))
+		{
+			all = false;
+			runner->interrupted = true;
+			break;
+		}
+		pinned = true;
+		queue_or_adopt(flow, &entry, &files[i]);
 		all &= ledger_put(ledger, &entry);
 	}
 	ledger_close(ledger);

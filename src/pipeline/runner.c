@@ -16,7 +16,6 @@
 #include "mb/pg_wchar.h"
 #include "miscadmin.h"
 #include "pgstat.h"
-#include "postmaster/interrupt.h"
 #include "replication/syncrep.h"
 #include "replication/walsender.h"
 #include "replication/walsender_private.h"
@@ -32,6 +31,8 @@
 #include "pipeline/runner.h"
 
 #define DEFINITION_RETRY (200 * INT64CONST(1000))
+#define STANDBY_PATIENCE (3 * USECS_PER_SEC)
+#define LONGEST_SETTLING (10 * USECS_PER_SEC)
 
 int poll_interval = 2000;
 
@@ -127,49 +128,48 @@ standbys_have(XLogRecPtr position)
 	return flushed;
 }
 
-/* Not the commit's own wait, because that one returns as if it had succeeded when cancelled. */
-static void
-wait_for_standbys(const Runner *runner, XLogRecPtr position)
-{
-	while (!standbys_have(position))
-	{
-		runner_report(runner, "waiting for a synchronous standby");
-		nap(20);
-		if (ConfigReloadPending)
-		{
-			ConfigReloadPending = false;
-			ProcessConfigFile(PGC_SIGHUP);
-		}
-	}
-}
-
 void
 runner_commit(Runner *runner, Durability durability)
 {
-	if (durability == COMMIT_EVERYWHERE)
-		(void) GetTopTransactionId();
-
 	bool wrote = TransactionIdIsValid(GetTopTransactionIdIfAny());
 
 	become_caller(runner);
 	if (durability != COMMIT_USUAL)
 		set_setting("synchronous_commit", "off", GUC_ACTION_LOCAL);
 	restart_transaction(runner->turn);
-	if (wrote && (durability == COMMIT_LOCAL || durability == COMMIT_EVERYWHERE))
+	if (wrote && durability == COMMIT_LOCAL)
 		XLogFlush(XactLastCommitEnd);
-	if (durability == COMMIT_EVERYWHERE)
-		wait_for_standbys(runner, XactLastCommitEnd);
 	become_owner(runner);
 }
 
-void
-runner_sleep_until(Runner *runner, TimestampTz time)
+/* Not the commit's own wait, because that one returns as if it had succeeded when cancelled. */
+bool
+runner_commit_everywhere(Runner *runner)
 {
+	TimestampTz end = GetCurrentTimestamp() + STANDBY_PATIENCE;
+	bool confirmed;
+
+	/* Gives the transaction a commit record, even if it wrote nothing. */
+	(void) GetTopTransactionId();
+	runner_commit(runner, COMMIT_LOCAL);
+	runner_drop_snapshot();
+	while (!(confirmed = standbys_have(XactLastCommitEnd)) && GetCurrentTimestamp() < end)
+		nap(5);
+	runner_take_snapshot();
+	return confirmed;
+}
+
+bool
+runner_wait_for_settling(Runner *runner, TimestampTz time)
+{
+	if (time - GetCurrentTimestamp() > LONGEST_SETTLING)
+		return false;
 	runner_commit(runner, COMMIT_USUAL);
 	runner_drop_snapshot();
 	for (TimestampTz now; (now = GetCurrentTimestamp()) < time;)
 		nap(TimestampDifferenceMilliseconds(now, time));
 	runner_take_snapshot();
+	return true;
 }
 
 static bool

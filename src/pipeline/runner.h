@@ -35,20 +35,26 @@ extern void runner_close(Runner *runner);
 
 typedef enum Durability
 {
-	COMMIT_LAZY,	  /* may be lost in a crash, since a listing would find the same again */
-	COMMIT_LOCAL,	  /* on this server's disk */
-	COMMIT_USUAL,	  /* as synchronous_commit says */
-	COMMIT_EVERYWHERE /* with all before it, on disk here and on the synchronous standbys */
+	COMMIT_LAZY,  /* may be lost in a crash, since a listing would find the same again */
+	COMMIT_LOCAL, /* on this server's disk */
+	COMMIT_USUAL  /* as synchronous_commit says */
 } Durability;
 
 /* Starts the next transaction too.  There is an active snapshot before and after. */
 extern void runner_commit(Runner *runner, Durability durability);
 
+/*
+ * The same, and then waits until that commit and all before it are on the disks of the synchronous
+ * standbys too.  False if they have not said so within a few seconds.
+ */
+extern bool runner_commit_everywhere(Runner *runner);
+
 /* Around a wait or a listing, which must hold no snapshot. */
 extern void runner_drop_snapshot(void);
 extern void runner_take_snapshot(void);
 
-extern void runner_sleep_until(Runner *runner, TimestampTz time);
+/* For CALL run: commits and sleeps until a file has settled.  False at once if that is far off. */
+extern bool runner_wait_for_settling(Runner *runner, TimestampTz time);
 
 /*
  * Keeps pause, drop and alterations waiting, across commits, until it is let go.  False, with the

@@ -194,15 +194,18 @@ alter_stream(const FlowDef *old, Flow *flow, PipelineDef *pipeline, bool is_name
 	old = definitions_find_flow(old->id);
 	check_alteration(old, flow, is_named);
 	prepare_flow(flow, false);
-	if (OidIsValid(old->target))
-		definitions_disown_files(old, load_history_owner(old->target));
 
 	pipeline->id = old->pipeline.id;
 	pipeline->started = old->pipeline.started;
 	pipeline->time_zone = old->pipeline.time_zone;
 	if (has_owner)
 		pipeline->owner = old->pipeline.owner;
-	return &store_stream(flow, pipeline, old->id)->pipeline;
+
+	FlowDef *def = store_stream(flow, pipeline, old->id);
+
+	if (OidIsValid(old->target))
+		definitions_disown_files(old, load_history_owner(old->target));
+	return &def->pipeline;
 }
 
 const PipelineDef *

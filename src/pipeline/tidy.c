@@ -165,7 +165,8 @@ prune_history(const Tidying *tidying)
 		retention_drop_loads(makeArrayResult(pruning.file_ids, CurrentMemoryContext));
 }
 
-static void
+/* Gives the time by which files that are left only because they are fresh can be cleaned, or 0. */
+static TimestampTz
 tidy(Runner *runner)
 {
 	const Flow *flow = &runner->flow;
@@ -188,14 +189,18 @@ tidy(Runner *runner)
 	if (bad_record_retention != 0)
 		retention_drop_bad_records(load_history_owner(flow->relid), flow->stream_name,
 								   began - bad_record_retention * USECS_PER_MINUTE);
-	runner_commit(runner, COMMIT_USUAL);
+	runner_commit(runner, COMMIT_LAZY);
 
 	note_text(notes->tidy_trouble, cleaner && cleaner->trouble ? cleaner->trouble : "");
 	if (runner->turn->kind == TURN_MANUAL && notes->tidy_trouble[0] != '\0')
 		ereport(WARNING, errmsg_internal("%s", notes->tidy_trouble));
+
+	bool did_more_than_list = cleaner != NULL && (cleaner->cleaned > 0 || cleaner->stalled);
+
 	notes->tidy_earliest =
-		began + (GetCurrentTimestamp() - began) * (cleaner && cleaner->cleaned ? 1 : TIDY_REST);
+		began + (GetCurrentTimestamp() - began) * (did_more_than_list ? 1 : TIDY_REST);
 	notes->tidy_due = cleaner ? Min(due, cleaner->due) : due;
+	return cleaner ? cleaner->settled_by : 0;
 }
 
 void
@@ -224,7 +229,11 @@ tidy_if_due(Runner *runner)
 		if (pipeline_hold(LOCK_TIDYING, runner->def->id, ExclusiveLock,
 						  runner->turn->kind == TURN_MANUAL))
 		{
-			tidy(runner);
+			TimestampTz settled_by = tidy(runner);
+
+			if (runner->turn->kind == TURN_MANUAL && settled_by != 0 &&
+				runner_wait_for_settling(runner, settled_by))
+				tidy(runner);
 			pipeline_let_go(LOCK_TIDYING, runner->def->id, ExclusiveLock);
 		}
 		runner_let_go_definition(runner);

@@ -20,7 +20,11 @@ from harness.streams import (
     stream,
 )
 
-DELETE = {"cleanSource": "DELETE", "cleanSource.retentionDuration": "0 seconds"}
+DELETE = {
+    "cleanSource": "DELETE",
+    "cleanSource.retentionDuration": "0 seconds",
+    "settleTime": "50 ms",
+}
 
 
 def move_to(destination):
@@ -110,6 +114,14 @@ def test_file_that_is_open_for_writing_stays(db, inbox):
         file.write("2\n")
     run(db, "t")
     assert (ids(db), names(inbox)) == ([1, 2], [])
+
+
+def test_upload_that_has_only_paused_stays(db, inbox):
+    create_stream(db, "t", inbox, "manual", **DELETE | {"settleTime": "1 hour"})
+    land(inbox / "fresh.csv", csv_of(1))
+    land(inbox / "old.csv", csv_of(2), mtime=1000)
+    run(db, "t")
+    assert (ids(db), names(inbox)) == ([1, 2], ["fresh.csv"])
 
 
 def test_file_that_cannot_be_deleted_shows_and_is_not_loaded_again(db, inbox):

@@ -1,6 +1,8 @@
 """Declaring, running and watching streams."""
 
 import json
+import re
+from pathlib import Path
 
 import psycopg
 import pytest
@@ -211,6 +213,43 @@ def test_failed_and_changed_files_show_and_can_be_mended(db, landing):
     db.execute("SELECT autoloader.reload_files('t', 'good.csv')")
     expect_ids(db, [1, 3])
     assert stream(db, "t").health == "ok"
+
+
+def test_files_that_failed_elsewhere_show_too(db, landing):
+    db.execute("CREATE TABLE t (id int)")
+    land(landing / "bad.csv", "other\nx\n")
+    db.copy_into("t", landing, ignoreCorruptFiles=True)
+    for name in ("first", "second"):
+        create_stream(db, "t", landing, name=name)
+        expect_health(db, name, "1 file(s) FAILED")
+        db.execute("SELECT autoloader.drop(%s)", name)
+
+
+def test_unreadable_first_file_shows_and_stalls_no_other(db, landing):
+    land(landing / "bad.parquet", "PAR1 but no more", mtime=1000)
+    create_stream(db, "t", landing)
+    expect_health(db, "t", "bad.parquet")
+    land(landing / "good.csv", csv_of(1))
+    expect_ids(db, [1])
+    expect(db, lambda: states(db), {"bad.parquet": "FAILED", "good.csv": "INGESTED"})
+
+
+def test_worker_memory_does_not_grow_with_the_files(db, landing):
+    db.execute("CREATE TABLE t (id int)")
+    create_stream(db, "t", landing, maxFilesPerTrigger=20)
+
+    def memory_after(first, last):
+        for n in range(first, last):
+            (landing / f"{n}.csv").write_text(csv_of(n))
+        expect_ids(db, range(last))
+        return max(private_kilobytes(pid) for pid in workers(db))
+
+    warm = memory_after(0, 2000)
+    assert memory_after(2000, 10000) - warm < 3000
+
+
+def private_kilobytes(pid):
+    return int(re.search(r"RssAnon:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[1])
 
 
 def test_allowing_overwrites_takes_up_changed_files(db, landing):

@@ -143,11 +143,10 @@ def test_standby_and_promotion(landing):
     with Server(settings) as primary, Server() as standby, new_database(primary, "d") as db:
         standby.stop()
         shutil.rmtree(standby.data)
-        land(landing / "a.csv", csv_of(1))
+        land(landing / "a.csv", csv_of(1), mtime=1000)
         create_stream(db, "t", landing, **delete)
         expect_ids(db, [1])
-        waiting = "SELECT count(*) FROM pg_stat_activity WHERE query ~ '^autoloader.*standby'"
-        expect(db, lambda: db.value(waiting), 1)
+        expect_health(db, "t", "waiting for a synchronous standby")
         assert (landing / "a.csv").exists()
 
         primary.run("pg_basebackup", "-RNcfast", "-D", standby.data)
