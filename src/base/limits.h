@@ -27,6 +27,14 @@
 /* Levels of nesting in a value or a schema. */
 #define MAX_NESTING 500
 
+/* An array and an object can stand for each level of an XML record. */
+#define MAX_XML_NESTING 250
+
+/* For a constant message. */
+#define NESTED_PAST(limit) "nested more than " LIMIT_TEXT(limit) " deep"
+#define LIMIT_TEXT(limit) NUMBER_TEXT(limit)
+#define NUMBER_TEXT(number) #number
+
 /* Distinct top-level fields in one file. */
 #define MAX_FIELDS 100000
 

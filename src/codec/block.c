@@ -13,6 +13,7 @@
 #include <lz4.h>
 #include <snappy-c.h>
 
+#include "base/limits.h"
 #include "codec/lzo.h"
 
 /* Neither LZ4 nor LZO gets more than this many bytes out of one. */
@@ -24,6 +25,10 @@ typedef int (*OneShotDecoder)(const char *block, char *out, int length, int capa
 static bool
 too_large(size_t limit, Fault *fault)
 {
+	/* A lower limit is a size that the file itself stated. */
+	if (limit >= MAX_BLOCK_BYTES)
+		return fault_set(fault, FAULT_LIMIT, "block is larger than %zu MB once decompressed",
+						 MAX_BLOCK_BYTES / MEGABYTE);
 	return fault_set(fault, FAULT_CORRUPT, "compressed block holds more than %zu bytes", limit);
 }
 

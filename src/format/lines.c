@@ -7,19 +7,22 @@
 #include "codec/utf8.h"
 
 bool
+lines_check_separator(const char *separator, Fault *fault)
+{
+	if (separator != NULL && (separator[0] == '\0' || strlen(separator) > MAX_SEPARATOR_BYTES))
+		return fault_set(fault, FAULT_OPTION, "option \"lineSep\" must be 1 to %d bytes long",
+						 MAX_SEPARATOR_BYTES);
+	return true;
+}
+
+bool
 lines_open(Lines *lines, const ReadRequest *request, Fault *fault)
 {
 	const char *separator = request->options->line_separator;
 
-	*lines = (Lines){.separator = separator};
-	if (separator != NULL)
-	{
-		lines->separator_length = strlen(separator);
-		if (lines->separator_length == 0 || lines->separator_length > MAX_SEPARATOR_BYTES)
-			return fault_set(fault, FAULT_OPTION, "option \"lineSep\" must be 1 to %d bytes long",
-							 MAX_SEPARATOR_BYTES);
-	}
-	return window_open(&lines->window, request->input, fault);
+	*lines = (Lines){.separator = separator, .separator_length = separator ? strlen(separator) : 0};
+	return lines_check_separator(separator, fault) &&
+		   window_open(&lines->window, request->input, fault);
 }
 
 bool

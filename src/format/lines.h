@@ -34,6 +34,7 @@ typedef enum TextState
 /* The error of a record that is TEXT_NOT_UTF8. */
 #define NOT_UTF8_ERROR "text is not valid UTF-8; set the option \"encoding\" to the file's encoding"
 
+extern bool lines_check_separator(const char *separator, Fault *fault);
 extern bool lines_open(Lines *lines, const ReadRequest *request, Fault *fault);
 extern bool lines_refill(Lines *lines, Fault *fault);
 

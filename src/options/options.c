@@ -10,6 +10,8 @@
 #include "utils/builtins.h"
 #include "utils/varlena.h"
 
+#include "format/csv/syntax.h"
+#include "format/lines.h"
 #include "options/table.h"
 
 /* One option as the user gave it. */
@@ -238,6 +240,17 @@ check_combinations(const Options *options)
 			  "option \"rescuedDataColumn\" must be a column's name");
 }
 
+/* So that a stream is refused when it is made, and not at its first file. */
+static void
+check_separators(const ReadOptions *options)
+{
+	Fault fault = {0};
+
+	refuse_if(!lines_check_separator(options->line_separator, &fault) ||
+				  !syntax_check_options(options, &fault),
+			  fault.message);
+}
+
 static void
 name_option(void *arg)
 {
@@ -266,6 +279,7 @@ options_from_settings(List *settings, OptionScope scope)
 		error_context_stack = context.previous;
 	}
 	check_combinations(options);
+	check_separators(&options->read);
 	options->given = settings_to_jsonb(settings);
 	return options;
 }

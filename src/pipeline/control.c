@@ -49,10 +49,10 @@ schedule_parse(const char *text)
 		return SCHEDULE_MANUAL;
 	if (guarded(read_interval, &schedule) != NULL || schedule.microseconds < 1000 ||
 		schedule.microseconds > (double) LONGEST_SCHEDULE)
-		ereport(
-			ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-			errmsg("invalid schedule \"%s\"", text),
-			errhint("Give 'continuous', 'manual', or a positive interval such as '5 minutes'."));
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("invalid schedule \"%s\"", text),
+				errhint("Give 'continuous', 'manual', or an interval such as '5 minutes', "
+						"from 1 millisecond to 100 years."));
 	return (int64) schedule.microseconds;
 }
 

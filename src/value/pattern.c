@@ -7,6 +7,7 @@
  */
 #include "value/pattern.h"
 
+#include "base/limits.h"
 #include "value/moment_parts.h"
 
 #define SUPPORTED_LETTERS "yuMLdDEaHkhKmsSXxZzVO"
@@ -271,8 +272,9 @@ bool
 pattern_check(const char *pattern, const char *option, Spelling *order, Fault *fault)
 {
 	char letters[MAX_PATTERN_LENGTH + 1] = "";
-	const char *wrong =
-		strlen(pattern) > MAX_PATTERN_LENGTH ? "it is too long" : list_fields(pattern, letters);
+	const char *wrong = strlen(pattern) > MAX_PATTERN_LENGTH
+							? "it is longer than " LIMIT_TEXT(MAX_PATTERN_LENGTH) " bytes"
+							: list_fields(pattern, letters);
 	char unsupported = letters[strspn(letters, SUPPORTED_LETTERS)];
 
 	if (wrong == NULL && unsupported != '\0')

@@ -301,6 +301,9 @@ parse_json(const char *text, size_t length, json_object **json, Fault *fault)
 	enum json_tokener_error error = json_tokener_get_error(tokener);
 
 	json_tokener_free(tokener);
+	if (error == json_tokener_error_depth)
+		return fault_set(fault, FAULT_LIMIT, "Avro schema is nested more than %d deep",
+						 MAX_NESTING);
 	return error == json_tokener_success ||
 		   fault_set(fault, FAULT_CORRUPT, "Avro schema is not JSON: %s",
 					 json_tokener_error_desc(

@@ -7,9 +7,6 @@
 #include "base/limits.h"
 #include "codec/utf8.h"
 
-#define STRINGIFY(value) #value
-#define AS_STRING(macro) STRINGIFY(macro)
-
 const char *
 json_fail(JsonLexer *lexer, const char *at, const char *error)
 {
@@ -314,7 +311,7 @@ walk_nested(JsonLexer *lexer, const char *at, int depth, Bytes *out)
 	Cell cell;
 
 	if (depth >= MAX_NESTING)
-		return json_fail(lexer, at, "value is nested more than " AS_STRING(MAX_NESTING) " deep");
+		return json_fail(lexer, at, "value is " NESTED_PAST(MAX_NESTING));
 	if (out != NULL)
 		bytes_append_char(out, *at);
 	at = json_next_item(lexer, at + 1, closer, true, &closed);

@@ -7,7 +7,6 @@
 #include "format/xml/state.h"
 
 #define OUTSIDE_ENTITY "entity is defined outside the file, and is never fetched"
-#define TOO_DEEP "elements are nested too deeply"
 
 /* Expat copies what it is fed, so steps start small after each fresh start. */
 #define FIRST_STEP 1024
@@ -44,7 +43,7 @@ enter_ancestor(XmlReader *xml, const char *name)
 		stop(xml, NULL);
 	}
 	else if (++xml->depth > MAX_NESTING)
-		stop(xml, TOO_DEEP);
+		stop(xml, "elements are " NESTED_PAST(MAX_NESTING));
 	bytes_printf(&xml->replay, "<%s>", name);
 }
 
@@ -93,9 +92,8 @@ on_start(void *arg, const char *name, const char **attributes)
 	else
 		xml->nested_row |= is_row;
 
-	/* An array and an object can stand for each level in JSON. */
-	if (xml->tree.depth >= MAX_NESTING / 2)
-		stop(xml, TOO_DEEP);
+	if (xml->tree.depth >= MAX_XML_NESTING)
+		stop(xml, "elements are " NESTED_PAST(MAX_XML_NESTING));
 	else if (xml->nested_row && xml->rows_never_nest)
 		stop(xml, NO_END_TAG);
 	else if (xml->has_outside_dtd && tag_has_entity(xml))
