@@ -31,7 +31,11 @@ RangeVar *
 argument_target(FunctionCallInfo fcinfo, int number)
 {
 	char *name = argument_required(fcinfo, number, "target");
+	List *parts;
 
+	if (!SplitIdentifierString(pstrdup(name), '.', &parts) || parts == NIL)
+		ereport(ERROR, errcode(ERRCODE_INVALID_NAME), errmsg("invalid table name \"%s\"", name),
+				errhint("Write it as in SQL, with double quotes around a name that has spaces."));
 	return makeRangeVarFromNameList(textToQualifiedNameList(cstring_to_text(name)));
 }
 

@@ -58,7 +58,7 @@ history_add_load(History *history, const LoadRecord *load)
 		ARG_BOOL(false),
 		arg_bytes(load->url),
 		arg_text(load->stream_name),
-arg_pointer(JSONBOID, load->recipe),
+		arg_pointer(JSONBOID, load->recipe),
 	};
 
 	direct_insert(history->loads, row);
@@ -67,7 +67,8 @@ arg_pointer(JSONBOID, load->recipe),
 void
 history_add_bad_record(History *history, const LoadRecord *load, const BadRecord *record)
 {
-	text *raw = record->raw ? cstring_to_text_with_len(record->raw, (int) record->raw_length) : NULL;
+	text *raw =
+		record->raw ? cstring_to_text_with_len(record->raw, (int) record->raw_length) : NULL;
 	char *reason = record->hint ? psprintf("%s. %s", record->reason, record->hint) : NULL;
 	GateArg row[] = {
 		ARG_INT8(load->load_id),
@@ -80,7 +81,7 @@ history_add_bad_record(History *history, const LoadRecord *load, const BadRecord
 		arg_pointer(BYTEAOID, raw),
 		arg_pointer(JSONBOID, record->fields),
 		arg_text(reason ? reason : record->reason),
-		};
+	};
 
 	direct_insert(history->bad_records, row);
 }
@@ -100,6 +101,23 @@ history_replace_loads(int64 file_id)
 							 ARG_INT8(file_id));
 
 	return DatumGetArrayTypeP(gate_value(&result, 0, 0));
+}
+
+void
+history_drop_bad_records(int64 file_id)
+{
+	GATE("DELETE FROM autoloader.bad_record WHERE load_id IN ("
+		 "  SELECT load_id FROM autoloader.load"
+		 "  WHERE load_id = $1 OR file_id = $1 AND file_id <> load_id)",
+		 ARG_INT8(file_id));
+}
+
+bool
+history_has_rows(Oid target)
+{
+	return GATE("SELECT FROM autoloader.file WHERE target = $1 AND rows_loaded > 0 LIMIT 1",
+				ARG_TABLE(target))
+			   .count > 0;
 }
 
 KnownSchema
@@ -140,7 +158,8 @@ adopt_one(Oid root, Oid partition)
 		 "    SELECT FROM autoloader.file WHERE target = $1 AND url_hash = f.url_hash)"
 		 "  RETURNING url_hash),"
 		 " files AS ("
-		 "  UPDATE autoloader.file f SET target = $1, identity = (SELECT f.identity WHERE NOT EXISTS ("
+		 "  UPDATE autoloader.file f SET target = $1, identity = (SELECT f.identity WHERE NOT "
+		 "EXISTS ("
 		 "    SELECT FROM autoloader.file WHERE target = $1 AND identity = f.identity))"
 		 "  WHERE target = $2 AND url_hash NOT IN (SELECT url_hash FROM known)),"
 		 " loads AS (UPDATE autoloader.load SET target = $1 WHERE target = $2),"
@@ -159,10 +178,10 @@ history_adopt(Oid root, List *partitions)
 		accumArrayResult(relids, ObjectIdGetDatum(lfirst_oid(cell)), false, OIDOID,
 						 CurrentMemoryContext);
 
-	GateResult result = GATE("SELECT DISTINCT target FROM autoloader.schema_version "
-							 "WHERE target = ANY ($1) AND target <> $2",
-							 ARG(OIDARRAYOID, makeArrayResult(relids, CurrentMemoryContext)),
-							 ARG_TABLE(root));
+	GateResult result =
+		GATE("SELECT DISTINCT target FROM autoloader.schema_version "
+			 "WHERE target = ANY ($1) AND target <> $2",
+			 ARG(OIDARRAYOID, makeArrayResult(relids, CurrentMemoryContext)), ARG_TABLE(root));
 
 	for (uint64 i = 0; i < result.count; i++)
 		adopt_one(root, DatumGetObjectId(gate_value(&result, i, 0)));

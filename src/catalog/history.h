@@ -36,6 +36,11 @@ extern void history_add_bad_record(History *history, const LoadRecord *load,
 /* Marks a file's loads as replaced, drops their bad records, and gives their ids as bigint[]. */
 extern ArrayType *history_replace_loads(int64 file_id);
 
+extern void history_drop_bad_records(int64 file_id);
+
+/* Has any file that the ledger knows given the target a row? */
+extern bool history_has_rows(Oid target);
+
 typedef struct SchemaVersion
 {
 	const char *scope; /* "" for the table's own columns */

@@ -8,6 +8,7 @@
 #include "postgres.h"
 
 #include "catalog/namespace.h"
+#include "catalog/pg_type.h"
 #include "commands/defrem.h"
 #include "commands/event_trigger.h"
 #include "executor/spi.h"
@@ -32,6 +33,21 @@ needs_field_option(const Column *column, const Options *options)
 	return column->fields != NIL &&
 		   (column->numbered || strcmp(name_in_form(column->name, form),
 									   name_in_form(linitial(column->fields), form)) != 0);
+}
+
+static void
+append_column_options(StringInfo sql, const Column *column, const Options *options)
+{
+	bool has_field = needs_field_option(column, options);
+	bool is_strict = column->inferred && column->type != TEXTOID;
+
+	if (has_field)
+		appendStringInfo(sql, " OPTIONS (" FIELD_OPTION " %s",
+						 quote_literal_cstr(linitial(column->fields)));
+	if (is_strict)
+		appendStringInfo(sql, "%s" INFERRED_OPTION " 'true'", has_field ? ", " : " OPTIONS (");
+	if (has_field || is_strict)
+		appendStringInfoChar(sql, ')');
 }
 
 static bool
@@ -62,9 +78,7 @@ infer_columns(const ReadSpec *files, const char *prefix)
 
 		appendStringInfo(&sql, "%s%s%s %s", i > 0 ? ", " : "", prefix,
 						 quote_identifier(column->name), column_type_name(column));
-		if (needs_field_option(column, options))
-			appendStringInfo(&sql, " OPTIONS (" FIELD_OPTION " %s)",
-							 quote_literal_cstr(linitial(column->fields)));
+		append_column_options(&sql, column, options);
 	}
 	return sql.data;
 }

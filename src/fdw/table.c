@@ -41,23 +41,29 @@ parse_table_options(List *definitions, const char **path)
 	return options;
 }
 
-static char *
-parse_column_options(List *definitions)
+static void
+apply_column_options(List *definitions, Column *column)
 {
-	char *field = NULL;
 	ListCell *cell;
 
 	foreach (cell, definitions)
 	{
 		DefElem *definition = lfirst_node(DefElem, cell);
 
-		if (strcmp(definition->defname, FIELD_OPTION) != 0)
+		if (strcmp(definition->defname, INFERRED_OPTION) == 0)
+			column->inferred = defGetBoolean(definition);
+		else if (strcmp(definition->defname, FIELD_OPTION) == 0)
+		{
+			column->role = COLUMN_DATA;
+			column->fields = list_make1(defGetString(definition));
+			column->numbered = true;
+		}
+		else
 			ereport(ERROR, errcode(ERRCODE_FDW_INVALID_OPTION_NAME),
 					errmsg("unknown column option \"%s\"", definition->defname),
-					errhint("The only option of a column is \"%s\".", FIELD_OPTION));
-		field = defGetString(definition);
+					errhint("The options of a column are \"%s\" and \"%s\".", FIELD_OPTION,
+							INFERRED_OPTION));
 	}
-	return field;
 }
 
 PG_FUNCTION_INFO_V1(autoloader_fdw_validator);
@@ -72,7 +78,7 @@ autoloader_fdw_validator(PG_FUNCTION_ARGS)
 	if (catalog == ForeignTableRelationId)
 		parse_table_options(definitions, &path);
 	else if (catalog == AttributeRelationId)
-		parse_column_options(definitions);
+		apply_column_options(definitions, &(Column){0});
 	else
 		location_validate(definitions, catalog);
 	PG_RETURN_VOID();
@@ -97,15 +103,10 @@ table_read_spec(Relation relation, Oid user)
 	for (int i = 0; i < spec.schema->count; i++)
 	{
 		Column *column = &spec.schema->columns[i];
-		char *field =
-			parse_column_options(GetForeignColumnOptions(table->relid, (AttrNumber) (i + 1)));
 
-		if (field != NULL && column->role != COLUMN_DROPPED)
-		{
-			column->role = COLUMN_DATA;
-			column->fields = list_make1(field);
-			column->numbered = true;
-		}
+		if (column->role != COLUMN_DROPPED)
+			apply_column_options(GetForeignColumnOptions(table->relid, (AttrNumber) (i + 1)),
+								 column);
 	}
 	return spec;
 }

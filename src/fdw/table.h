@@ -9,8 +9,11 @@
 
 #include "fdw/read.h"
 
-/* A column's one option: the field that fills it, if that is not the column's own name. */
+/* The field that fills a column, if that is not the column's own name. */
 #define FIELD_OPTION "field"
+
+/* As in Column. */
+#define INFERRED_OPTION "inferred"
 
 /* Sets the source and options from a foreign table's DefElems. */
 extern ReadSpec table_files(Oid server, List *definitions, Oid user);

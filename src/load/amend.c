@@ -5,6 +5,7 @@
 #include "postgres.h"
 
 #include "base/glob.h"
+#include "catalog/history.h"
 #include "load/amend.h"
 #include "load/discover.h"
 #include "load/target.h"
@@ -193,9 +194,12 @@ amend_reload(Oid relid, const char *pattern)
 	return amend(relid, pattern, (Amendment){.change = reload_entry});
 }
 
+/* Its bad records go too, or retrying them after the next load would give each row twice. */
 static Verdict
 forget_entry(const Amendment *amendment, LedgerEntry *entry)
 {
+	if (entry->loaded.file_id != 0)
+		history_drop_bad_records(entry->loaded.file_id);
 	return REMOVE;
 }
 

@@ -8,6 +8,7 @@
 #include "miscadmin.h"
 #include "utils/memutils.h"
 
+#include "catalog/history.h"
 #include "load/copy.h"
 #include "load/discover.h"
 #include "scan/guard.h"
@@ -27,7 +28,8 @@ copy_files(void *arg)
 	Discovery found = discover_files(flow);
 
 	run->totals.files_skipped = found.settled;
-	if (found.settled > 0 && target_is_empty(flow->relid))
+	if (found.settled > 0 && target_is_empty(flow->relid) &&
+		history_has_rows(load_history_owner(flow->relid)))
 		ereport(WARNING,
 				errmsg_plural("table \"%s\" is empty, but %lld file is skipped as already loaded",
 							  "table \"%s\" is empty, but %lld files are skipped as already loaded",
@@ -40,7 +42,7 @@ copy_files(void *arg)
 	if (existed || load_prepare_target(run, found.files, found.count))
 		load_files(run, found.files, found.count);
 	else if (found.count > 0)
-		ereport(NOTICE, errmsg("table \"%s\" was not created, as the files are empty",
+		ereport(NOTICE, errmsg("table \"%s\" was not created, as no file shows any column",
 							   flow->target->relname));
 	return !flow->options->dry_run;
 }

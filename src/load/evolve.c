@@ -7,6 +7,7 @@
  */
 #include "postgres.h"
 
+#include "catalog/pg_type.h"
 #include "common/hashfn.h"
 #include "miscadmin.h"
 #include "storage/latch.h"
@@ -114,10 +115,18 @@ static bool
 alter_table(Evolution *evolution, const SchemaChange *change)
 {
 	const Column *column = &change->column;
-	const char *action = change->widens < 0
-							 ? psprintf("ADD COLUMN %s", column_sql(column))
-							 : psprintf("ALTER COLUMN %s TYPE %s", quote_identifier(column->name),
-										column_type_sql(column));
+
+	/* Text is never widened: it was provisional, and gives way only while there is no row. */
+	bool is_first_type =
+		change->widens >= 0 && evolution->layout.table->columns[change->widens].type == TEXTOID;
+
+	if (is_first_type && !target_is_empty(evolution->flow->relid))
+		return false;
+
+	const char *action =
+		change->widens < 0 ? psprintf("ADD COLUMN %s", column_sql(column))
+						   : psprintf("ALTER COLUMN %s TYPE %s%s", quote_identifier(column->name),
+									  column_type_sql(column), is_first_type ? " USING NULL" : "");
 	ErrorData *error =
 		guarded(run_statement,
 				psprintf("ALTER TABLE %s %s", target_sql_name(evolution->flow->relid), action));
@@ -133,7 +142,9 @@ alter_table(Evolution *evolution, const SchemaChange *change)
 		return false;
 	}
 	appendStringInfo(&evolution->summary, "%s%s %s %s", evolution->summary.len > 0 ? ", " : "",
-					 change->widens < 0 ? "added column" : "widened column",
+					 change->widens < 0 ? "added column"
+					 : is_first_type	? "typed column"
+										: "widened column",
 					 quote_identifier(column->name),
 					 format_type_with_typemod(column->type, column->typmod));
 	return true;
@@ -177,11 +188,12 @@ infer_fields(void *arg)
 	*layout = layout_open(flow, AccessShareLock);
 
 	/* Otherwise only this file: the next may be one that fails, and must leave no column behind. */
-	bool first_look = flow->query != NULL && !layout->is_stored;
+	bool first_look =
+		(flow->query != NULL && !layout->is_stored) || schema_is_provisional(layout->input);
 	EvolutionMode mode = layout_input_mode(layout, flow);
 
 	evolution->fields = NIL;
-	if (first_look || mode_adds_columns(mode))
+	if ((first_look && !layout->is_stored) || mode_adds_columns(mode))
 		evolution->fields = scan_infer(flow->source, flow->options, layout->input, evolution->files,
 									   first_look ? evolution->count : 1,
 									   mode == EVOLVE_ADD_AND_WIDEN ? INFER_WIDEN : 0);

@@ -24,6 +24,7 @@
 
 /* How often a file may be found rewritten, or its claim lost, before we give up for now. */
 #define MAX_RETRIES 10
+#define MAX_CLAIMS_LOST 100
 
 #define MAX_BACKOFF_SECONDS 60
 
@@ -317,6 +318,11 @@ recover_from_setback(Load *load)
 			return true;
 		default:
 			/* copy_into waits for the other's claim when it looks again; a stream moves on. */
+			if (++task->claims_lost > MAX_CLAIMS_LOST)
+				ereport(ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
+						errmsg("could not claim \"%s\", as other loads keep changing its history",
+							   printable(task->file.url)),
+						errhint("Try again."));
 			load->run->totals.files_deferred += load->group.is_stream;
 			return !load->group.is_stream;
 	}

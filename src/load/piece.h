@@ -18,9 +18,10 @@ typedef struct Task
 	FileInfo file;
 	bool evolved;
 	bool survey_first;
-	bool continued; /* its last loaded record went on, so it cannot be resumed */
+	bool continued;			   /* its last loaded record went on, so it cannot be resumed */
 	const char *irreplaceable; /* why its rows cannot be deleted */
 	int retries;
+	int claims_lost;
 } Task;
 
 /* What stops a group, short of an error.  It is rolled back and tried again. */
@@ -31,7 +32,7 @@ typedef enum Setback
 	SETBACK_EVOLUTION,
 	SETBACK_MISREAD,
 	SETBACK_CONTINUED,
-SETBACK_HINDSIGHT /* a sink found rows to refuse only when it closed */
+	SETBACK_HINDSIGHT /* a sink found rows to refuse only when it closed */
 } Setback;
 
 /* What was going on when an error came. */
@@ -47,8 +48,8 @@ typedef enum Phase
 /* A SinkHindsight for each sink of a group, kept while the same group is tried again. */
 typedef struct Hindsights
 {
-MemoryContext context;
-List *list;
+	MemoryContext context;
+	List *list;
 } Hindsights;
 
 typedef struct Group
@@ -66,9 +67,10 @@ typedef struct Group
 	Layout layout;
 	FileScan *scan;
 	Sink *sink;
-	Jsonb *recipe;
-Hindsights *hindsights;
-int sinks_opened;
+	Jsonb *recipe; /* the last one made, and what for */
+	FileShape recipe_shape;
+	Hindsights *hindsights;
+	int sinks_opened;
 
 	struct Pour *pour;		/* the file being read */
 	struct Listing *around; /* for finding renamed files */

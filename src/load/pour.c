@@ -31,6 +31,7 @@ typedef struct Pour
 	LoadRecord load;
 	const char *first_rejection;
 	int64 last_rejected_row;
+	int64 rescues_refused; /* rows that the scan rescued and the table did not take */
 	bool claimed;
 	bool repeating; /* a second pass, whose bad records the first has kept */
 	MemoryContext scratch;
@@ -55,7 +56,9 @@ fail_file(Pour *pour, const char *why)
 	pour->group->phase = PHASE_READ;
 	ereport(ERROR, errcode(ERRCODE_FILE_UNREADABLE),
 			errmsg("could not load \"%s\": %s", printable(pour->task->file.url), why),
-			errdetail("The first is %s", pour->first_rejection));
+			errdetail("The first is %s", pour->first_rejection),
+			errhint("The option \"dryRun\" shows more of them, and \"ignoreCorruptFiles\" goes on "
+					"past the file."));
 }
 
 static void
@@ -108,7 +111,8 @@ keep_refused_row(void *arg, int row, const ErrorData *error)
 		return;
 	group->pour->last_rejected_row = record.row_number;
 	record.reason = error_summary(error);
-	record.hint = NULL;
+	record.hint = record.was_rescued ? "A value of the record found no column that it fits." : NULL;
+	group->pour->rescues_refused += record.was_rescued && !group->pour->repeating;
 	keep_bad_record(group, &record);
 }
 
@@ -233,7 +237,7 @@ part_so_far(const Pour *pour, int64 rows_coming)
 		.position = read->position,
 		.records = before->records + read->records,
 		.rows = {before->rows.loaded + pour->load.rows.loaded + rows_coming,
-				 before->rows.rescued + read->rows_rescued,
+				 before->rows.rescued + read->rows_rescued - pour->rescues_refused,
 				 before->rows.rejected + pour->load.rows.rejected},
 	};
 }
@@ -386,6 +390,18 @@ begin_piece(Pour *pour, Action action)
 	entry->move_location = NULL;
 }
 
+static Jsonb *
+recipe_for_shape(Group *group, const FileShape *shape)
+{
+	const FileShape *last = &group->recipe_shape;
+
+	if (group->recipe == NULL || shape->is_untyped != last->is_untyped ||
+		shape->is_xml != last->is_xml || shape->unnamed_fields != last->unnamed_fields)
+		group->recipe = recipe_make(group->flow, shape, group->context);
+	group->recipe_shape = *shape;
+	return group->recipe;
+}
+
 static Setback
 end_piece(Pour *pour, bool is_final)
 {
@@ -398,13 +414,9 @@ end_piece(Pour *pour, bool is_final)
 		fail_file(pour, "it holds only bad records");
 	if (!is_final && !write_entry(pour, part_so_far(pour, 0)))
 		return SETBACK_OVERTAKEN;
-	rows->rescued = read->rows_rescued;
+	rows->rescued = read->rows_rescued - pour->rescues_refused;
 	if (rows->rescued > 0 || rows->rejected > 0)
-	{
-		if (group->recipe == NULL)
-			group->recipe = recipe_make(group->flow, group->context);
-		pour->load.recipe = group->recipe;
-	}
+		pour->load.recipe = recipe_for_shape(group, &read->shape);
 	history_add_load(group->history, &pour->load);
 
 	totals->files_loaded++;

@@ -12,19 +12,36 @@
 #include "schema/types_notation.h"
 
 Jsonb *
-recipe_make(const Flow *flow, MemoryContext context)
+recipe_make(const Flow *flow, const FileShape *shape, MemoryContext context)
 {
 	MemoryContext previous = MemoryContextSwitchTo(context);
 	Jsonb *options = options_with_default(flow->options->given, "timeZone", session_zone_option());
 	GateResult result =
 		GATE("SELECT jsonb_strip_nulls(jsonb_build_object('options', $1, 'query', $2,"
-			 "  'root', encode($3, 'escape'), 'url', encode($4, 'escape')))",
+			 "  'root', encode($3, 'escape'), 'url', encode($4, 'escape'),"
+			 "  'untyped', $5, 'xml', $6, 'unnamed_fields', $7))",
 			 arg_pointer(JSONBOID, options), arg_text(flow->query), arg_bytes(flow->source->root),
-			 arg_bytes(flow->source->url));
+			 arg_bytes(flow->source->url), ARG_BOOL(shape->is_untyped), ARG_BOOL(shape->is_xml),
+			 ARG_INT8(shape->unnamed_fields));
 	Jsonb *recipe = gate_jsonb(&result, 0, 0);
 
 	MemoryContextSwitchTo(previous);
 	return recipe;
+}
+
+FileShape
+recipe_shape(Jsonb *recipe)
+{
+	if (recipe == NULL)
+		return (FileShape){.is_untyped = true};
+
+	GateResult result =
+		GATE("SELECT ($1 -> 'untyped')::bool, ($1 -> 'xml')::bool, ($1 -> 'unnamed_fields')::int",
+			 arg_pointer(JSONBOID, recipe));
+
+	return (FileShape){DatumGetBool(gate_value(&result, 0, 0)),
+					   DatumGetBool(gate_value(&result, 0, 1)),
+					   DatumGetInt32(gate_value(&result, 0, 2))};
 }
 
 Flow *

@@ -6,8 +6,12 @@
 #define LOAD_RECIPE_H
 
 #include "load/load.h"
+#include "scan/scan.h"
 
-extern Jsonb *recipe_make(const Flow *flow, MemoryContext context);
+extern Jsonb *recipe_make(const Flow *flow, const FileShape *shape, MemoryContext context);
+
+/* With no recipe, that of a CSV file with a header. */
+extern FileShape recipe_shape(Jsonb *recipe);
 
 /* A flow into this table, whose source has names but no store.  Either argument may be NULL. */
 extern Flow *recipe_flow(Oid relid, Jsonb *recipe, Jsonb *overrides);

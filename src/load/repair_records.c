@@ -25,11 +25,12 @@
 typedef struct Retry
 {
 	Flow *flow;
+	FileShape shape;
 	Oid role;
 	int64 load_id;
 	LoadRecord piece;
 	FileInfo file;
-	GateResult records;	  /* row_number, line, fields, is_untyped */
+	GateResult records;	  /* row_number, line, fields */
 	const char **reasons; /* for each: why it is still bad, or NULL */
 	SinkHindsight hindsight;
 	bool settled;
@@ -46,7 +47,7 @@ typedef struct RecordReader
 } RecordReader;
 
 Cell
-cell_from_jsonb(JsonbValue *value, CellKind string_kind)
+cell_from_jsonb(JsonbValue *value, const FileShape *shape)
 {
 	if (value->type == jbvNull)
 		return (Cell){.kind = CELL_NULL};
@@ -58,14 +59,17 @@ cell_from_jsonb(JsonbValue *value, CellKind string_kind)
 						   : JsonbToCString(NULL, &JsonbValueToJsonb(value)->root, 0);
 
 	text = pg_server_to_any(text, (int) strlen(text), PG_UTF8);
-	return (Cell){
-		.kind = value->type == jbvString	? string_kind
-				: value->type == jbvNumeric ? CELL_NUMBER
-											: CELL_JSON,
-		.flags = value->type == jbvString && *text == '\0' ? CELL_QUOTED : 0,
-		.bytes = text,
-		.length = strlen(text),
-	};
+
+	Cell cell = {.bytes = text, .length = strlen(text)};
+
+	if (value->type != jbvString)
+		cell.kind = value->type == jbvNumeric ? CELL_NUMBER : CELL_JSON;
+	else
+	{
+		cell.kind = shape->is_untyped ? CELL_TEXT : CELL_STRING;
+		cell.flags = (*text == '\0' ? CELL_QUOTED : 0) | (shape->is_xml ? CELL_REPEATABLE : 0);
+	}
+	return cell;
 }
 
 static bool
@@ -142,7 +146,6 @@ read_records(const Retry *retry)
 	{
 		const GateResult *records = &retry->records;
 		int row = retry->first + i;
-		CellKind strings = DatumGetBool(gate_value(records, row, 3)) ? CELL_TEXT : CELL_STRING;
 		JsonbIterator *iterator = JsonbIteratorInit(&gate_jsonb(records, row, 2)->root);
 		JsonbValue key;
 		JsonbValue value;
@@ -152,10 +155,10 @@ read_records(const Retry *retry)
 		while (JsonbIteratorNext(&iterator, &key, true) == WJB_KEY)
 		{
 			Cell *cells =
-				column_named(&names, &columns, cell_from_jsonb(&key, CELL_TEXT), batch.count);
+				column_named(&names, &columns, cell_from_jsonb(&key, &retry->shape), batch.count);
 
 			JsonbIteratorNext(&iterator, &value, true);
-			cells[i] = cell_from_jsonb(&value, strings);
+			cells[i] = cell_from_jsonb(&value, &retry->shape);
 		}
 	}
 	return make_reader(batch, names, columns);
@@ -183,6 +186,7 @@ still_refused(void *arg, int row, const ErrorData *error)
 
 	scan_describe_row(((Retry *) arg)->scan, row, &record);
 	record.reason = error_summary(error);
+	((Retry *) arg)->piece.rows.rescued -= record.was_rescued;
 	still_bad(arg, &record);
 }
 
@@ -343,9 +347,7 @@ retry_load(Retry *retry)
 
 	for (;;)
 	{
-		retry->records = GATE("SELECT row_number, line, fields,"
-							  "  get_byte(ltrim(raw, '\\x20090a0d') || '\\x00', 0) <> ascii('{') "
-							  "FROM autoloader.bad_record "
+		retry->records = GATE("SELECT row_number, line, fields FROM autoloader.bad_record "
 							  "WHERE load_id = $1 AND row_number > $2 AND NOT fields ? '_escaped' "
 							  "ORDER BY row_number LIMIT $3 FOR UPDATE",
 							  ARG_INT8(retry->load_id), ARG_INT8(after), ARG_INT8(BATCH_ROWS));
@@ -388,6 +390,7 @@ repair_bad_records(Oid relid, Jsonb *overrides)
 	{
 		Retry retry = {
 			.flow = recipe_flow(relid, gate_jsonb(&loads, i, 5), overrides),
+			.shape = recipe_shape(gate_jsonb(&loads, i, 5)),
 			.role = DatumGetObjectId(gate_value(&loads, i, 2)),
 			.load_id = DatumGetInt64(gate_value(&loads, i, 0)),
 			.piece = {.file_id = DatumGetInt64(gate_value(&loads, i, 1)),

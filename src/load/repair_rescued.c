@@ -2,7 +2,8 @@
  * repair_rescued.c
  *	  Moving rescued values into the columns that now take them.
  *
- * A value goes only where the column is NULL, so nothing is overwritten.
+ * A value goes only where the column is NULL, so nothing is overwritten.  The rows are gone
+ * through twice: as in a file, a later value may show how 03/04/2026 or 1.234 is to be read.
  */
 #include "postgres.h"
 
@@ -17,7 +18,9 @@
 #include "load/recipe.h"
 #include "load/repair.h"
 #include "load/target.h"
+#include "scan/binding.h"
 #include "scan/convert.h"
+#include "scan/folders.h"
 #include "scan/raise.h"
 #include "write/sink.h"
 
@@ -25,6 +28,9 @@
 typedef struct Reading
 {
 	const Flow *flow;
+	FileShape shape;
+	const char *url;		/* one of the files */
+	Binding *unnamed;		/* of a file with no header, made when first needed */
 	Converter **converters; /* one a column, made when first needed */
 } Reading;
 
@@ -37,20 +43,30 @@ typedef struct FileReading
 typedef struct Repair
 {
 	Oid relid;
-	const Schema *schema;
+	Schema *schema;
 	const char *rescued; /* the column's quoted name */
 	MemoryContext context;
 	HTAB *readings;
 	Reading *default_reading;
 	SPIPlanPtr *updates; /* one a column, made when first needed */
-	Arena arena;
-	MemoryContextCallback free_arena;
+	Scratch *scratch;
+	Spelling spelling; /* of all columns together */
 
 	SPITupleTable *rows; /* tableoid, ctid, the rescued data */
 	int64 changed;		 /* among these rows */
+	int64 all_changed;
 	bool careful;
 	bool saw_query;
 } Repair;
+
+/* A rescued value that has a column now. */
+typedef struct Candidate
+{
+	const char *key;
+	int column;
+	Converter *converter;
+	Cell cell;
+} Candidate;
 
 /* One value on its way into one row. */
 typedef struct Move
@@ -61,11 +77,13 @@ typedef struct Move
 } Move;
 
 static Reading *
-make_reading(const Repair *repair, Jsonb *recipe, Jsonb *overrides)
+make_reading(const Repair *repair, Jsonb *recipe, const char *url, Jsonb *overrides)
 {
-	Reading *reading = palloc(sizeof(Reading));
+	Reading *reading = palloc0(sizeof(Reading));
 
 	reading->flow = recipe_flow(repair->relid, recipe, overrides);
+	reading->shape = recipe_shape(recipe);
+	reading->url = url;
 	reading->converters = palloc0(MaxHeapAttributeNumber * sizeof(Converter *));
 	return reading;
 }
@@ -82,14 +100,15 @@ find_readings(Repair *repair, Jsonb *overrides)
 							ARG_TABLE(load_history_owner(repair->relid)));
 
 	repair->readings = hash_create("readings", 64, &control, HASH_ELEM | HASH_BLOBS | HASH_CONTEXT);
-	repair->default_reading = make_reading(repair, NULL, overrides);
+	repair->default_reading = make_reading(repair, NULL, NULL, overrides);
 	for (uint64 i = 0; i < loads.count; i++)
 	{
 		pg_uuid_t hash = ledger_url_hash(printable(gate_string(&loads, i, 0)));
 		FileReading *file = hash_search(repair->readings, &hash, HASH_ENTER, NULL);
 
 		if (!gate_is_null(&loads, i, 1))
-			repair->default_reading = make_reading(repair, gate_jsonb(&loads, i, 1), overrides);
+			repair->default_reading = make_reading(repair, gate_jsonb(&loads, i, 1),
+												   gate_string(&loads, i, 0), overrides);
 		file->reading = repair->default_reading;
 	}
 }
@@ -114,12 +133,47 @@ reading_for(const Repair *repair, Jsonb *rescued)
 	return file ? file->reading : repair->default_reading;
 }
 
-static bool
-convert(Repair *repair, Reading *reading, int index, Cell cell, Datum *value)
+static Binding *
+bind_unnamed(const Repair *repair, const Reading *reading)
+{
+	const Flow *flow = reading->flow;
+	Binding *binding = binding_create(repair->schema, flow->options, repair->scratch);
+	Reader reader = {
+		.format = FORMAT_CSV, .positional = true, .field_count = reading->shape.unnamed_fields};
+
+	reader.fields = palloc0(reader.field_count * sizeof(Field));
+	for (int i = 0; i < reader.field_count; i++)
+	{
+		reader.fields[i].name = psprintf("_c%d", i);
+		reader.fields[i].name_length = strlen(reader.fields[i].name);
+	}
+	binding_start(binding, folders_of(reading->url, false, flow->source, flow->options));
+	binding_update(binding, &reader);
+	return binding;
+}
+
+static int
+column_for(const Repair *repair, Reading *reading, const char *key)
+{
+	if (reading->shape.unnamed_fields > 0 && reading->unnamed == NULL)
+	{
+		MemoryContext previous = MemoryContextSwitchTo(repair->context);
+
+		reading->unnamed = bind_unnamed(repair, reading);
+		MemoryContextSwitchTo(previous);
+	}
+	for (int i = 0; reading->unnamed != NULL && i < reading->unnamed->count; i++)
+	{
+		if (strcmp(reading->unnamed->fields[i].key, key) == 0)
+			return reading->unnamed->fields[i].match.column;
+	}
+	return schema_match(repair->schema, key, reading->flow->options);
+}
+
+static Converter *
+converter_for(const Repair *repair, Reading *reading, int index)
 {
 	const Column *column = &repair->schema->columns[index];
-	SpellingState spelling = {.remembered = column->spelling, .surveyed = true};
-	uint8 state;
 
 	if (reading->converters[index] == NULL)
 	{
@@ -129,7 +183,77 @@ convert(Repair *repair, Reading *reading, int index, Cell cell, Datum *value)
 			column->type, column->typmod, column->inferred, &reading->flow->options->values);
 		MemoryContextSwitchTo(previous);
 	}
-	converter_run(reading->converters[index], &cell, 1, &spelling, &repair->arena,
+	return reading->converters[index];
+}
+
+/* The loader's notes, and values that PostgreSQL cannot store. */
+static bool
+stays_rescued(Jsonb *rescued, JsonbValue *key, const char *name)
+{
+	JsonbValue *escaped = member(rescued, "_escaped");
+
+	return strcmp(name, "_file_path") == 0 || strcmp(name, "_escaped") == 0 ||
+		   (escaped != NULL && escaped->type == jbvBinary &&
+			findJsonbValueFromContainer(escaped->val.binary.data, JB_FARRAY, key) != NULL);
+}
+
+static List *
+find_candidates(Repair *repair, HeapTuple row)
+{
+	bool isnull;
+	Jsonb *rescued = DatumGetJsonbP(SPI_getbinval(row, repair->rows->tupdesc, 3, &isnull));
+	Reading *reading = reading_for(repair, rescued);
+	JsonbIterator *iterator = JsonbIteratorInit(&rescued->root);
+	List *candidates = NIL;
+	JsonbValue key;
+	JsonbValue value;
+
+	repair->saw_query |= reading->flow->query != NULL;
+	JsonbIteratorNext(&iterator, &key, true);
+	while (reading->flow->query == NULL && JsonbIteratorNext(&iterator, &key, true) == WJB_KEY)
+	{
+		char *name = pnstrdup(key.val.string.val, key.val.string.len);
+		int index = stays_rescued(rescued, &key, name) ? -1 : column_for(repair, reading, name);
+
+		JsonbIteratorNext(&iterator, &value, true);
+		if (index < 0 || repair->schema->columns[index].role != COLUMN_DATA)
+			continue;
+
+		Candidate *candidate = palloc(sizeof(Candidate));
+
+		*candidate = (Candidate){name, index, converter_for(repair, reading, index),
+								 cell_from_jsonb(&value, &reading->shape)};
+		candidates = lappend(candidates, candidate);
+	}
+	return candidates;
+}
+
+static void
+survey_rows(Repair *repair)
+{
+	ListCell *cell;
+
+	for (uint64 i = 0; i < repair->rows->numvals; i++)
+	{
+		foreach (cell, find_candidates(repair, repair->rows->vals[i]))
+		{
+			Candidate *candidate = lfirst(cell);
+			Column *column = &repair->schema->columns[candidate->column];
+
+			column->spelling |= converter_survey(candidate->converter, &candidate->cell, 1);
+			repair->spelling |= column->spelling;
+		}
+	}
+}
+
+static bool
+convert(Repair *repair, const Candidate *candidate, Datum *value)
+{
+	Spelling own = repair->schema->columns[candidate->column].spelling;
+	SpellingState spelling = {.remembered = own, .nearby = repair->spelling, .surveyed = true};
+	uint8 state;
+
+	converter_run(candidate->converter, &candidate->cell, 1, &spelling, &repair->scratch->arena,
 				  &(RowsColumn){value, &state});
 	return state == VALUE_PRESENT;
 }
@@ -174,20 +298,15 @@ run_move(void *arg)
 }
 
 static bool
-move_value(Repair *repair, Reading *reading, Move *move, const char *key, JsonbValue *value)
+move_value(Repair *repair, Move *move, const Candidate *candidate)
 {
-	int index = schema_match(repair->schema, key, reading->flow->options);
-
-	/* Whether a string was a CSV field or a JSON string is no longer known. */
-	if (index < 0 || repair->schema->columns[index].role != COLUMN_DATA ||
-		!(convert(repair, reading, index, cell_from_jsonb(value, CELL_TEXT), &move->values[3]) ||
-		  convert(repair, reading, index, cell_from_jsonb(value, CELL_STRING), &move->values[3])))
+	if (!convert(repair, candidate, &move->values[3]))
 		return false;
 
 	MemoryContext context = CurrentMemoryContext;
 
-	move->values[2] = CStringGetTextDatum(key);
-	move->update = update_plan(repair, index);
+	move->values[2] = CStringGetTextDatum(candidate->key);
+	move->update = update_plan(repair, candidate->column);
 	move->done = false;
 	MemoryContextSwitchTo(context);
 
@@ -199,39 +318,17 @@ move_value(Repair *repair, Reading *reading, Move *move, const char *key, JsonbV
 }
 
 static bool
-is_escaped(Jsonb *rescued, JsonbValue *key)
-{
-	JsonbValue *keys = member(rescued, "_escaped");
-
-	return keys != NULL && keys->type == jbvBinary &&
-		   findJsonbValueFromContainer(keys->val.binary.data, JB_FARRAY, key) != NULL;
-}
-
-static bool
 repair_row(Repair *repair, HeapTuple row)
 {
 	TupleDesc desc = repair->rows->tupdesc;
 	bool isnull;
 	Move move = {
 		.values = {SPI_getbinval(row, desc, 1, &isnull), SPI_getbinval(row, desc, 2, &isnull)}};
-	Jsonb *rescued = DatumGetJsonbP(SPI_getbinval(row, desc, 3, &isnull));
-	Reading *reading = reading_for(repair, rescued);
-	JsonbIterator *iterator = JsonbIteratorInit(&rescued->root);
-	JsonbValue key;
-	JsonbValue value;
 	bool changed = false;
+	ListCell *cell;
 
-	repair->saw_query |= reading->flow->query != NULL;
-	JsonbIteratorNext(&iterator, &key, true);
-	while (reading->flow->query == NULL && JsonbIteratorNext(&iterator, &key, true) == WJB_KEY)
-	{
-		char *name = pnstrdup(key.val.string.val, key.val.string.len);
-
-		JsonbIteratorNext(&iterator, &value, true);
-		if (strcmp(name, "_file_path") != 0 && strcmp(name, "_escaped") != 0 &&
-			!is_escaped(rescued, &key))
-			changed |= move_value(repair, reading, &move, name, &value);
-	}
+	foreach (cell, find_candidates(repair, row))
+		changed |= move_value(repair, &move, lfirst(cell));
 	return changed;
 }
 
@@ -246,10 +343,33 @@ repair_rows(void *arg)
 	return true;
 }
 
+/* A subtransaction a value only once a constraint has refused one. */
 static void
-free_arena(void *arena)
+repair_batch(Repair *repair)
 {
-	arena_free(arena);
+	repair->careful = false;
+	repair->careful = guarded(repair_rows, repair) != NULL;
+	if (repair->careful)
+		repair_rows(repair);
+	repair->all_changed += repair->changed;
+}
+
+static void
+visit_rows(Repair *repair, const char *sql, void (*visit)(Repair *))
+{
+	Portal cursor = SPI_cursor_open_with_args(NULL, sql, 0, NULL, NULL, NULL, false, 0);
+
+	for (SPI_cursor_fetch(cursor, true, BATCH_ROWS); SPI_processed > 0;
+		 SPI_cursor_fetch(cursor, true, BATCH_ROWS))
+	{
+		repair->rows = SPI_tuptable;
+		MemoryContextSwitchTo(repair->scratch->context);
+		visit(repair);
+		SPI_freetuptable(repair->rows);
+		MemoryContextSwitchTo(repair->context);
+		scratch_reset(repair->scratch);
+	}
+	SPI_cursor_close(cursor);
 }
 
 static Repair *
@@ -259,8 +379,7 @@ begin_repair(Oid relid, Jsonb *overrides)
 
 	repair->relid = relid;
 	repair->context = CurrentMemoryContext;
-	repair->free_arena = (MemoryContextCallback){free_arena, &repair->arena, NULL};
-	MemoryContextRegisterResetCallback(repair->context, &repair->free_arena);
+	repair->scratch = scratch_create();
 	find_readings(repair, overrides);
 
 	Flow flow = *repair->default_reading->flow;
@@ -283,38 +402,17 @@ int64
 repair_rescued(Oid relid, Jsonb *overrides)
 {
 	Repair *repair = begin_repair(relid, overrides);
-	MemoryContext batch = AllocSetContextCreate(repair->context, "rows", ALLOCSET_DEFAULT_SIZES);
 	char *sql =
 		psprintf("SELECT tableoid, ctid, %2$s::pg_catalog.jsonb FROM %1$s WHERE "
 				 "pg_catalog.jsonb_typeof(%2$s::pg_catalog.jsonb) = 'object' FOR NO KEY UPDATE",
 				 target_sql_name(relid), repair->rescued);
-	int64 changed = 0;
 
 	SPI_connect();
-
-	Portal cursor = SPI_cursor_open_with_args(NULL, sql, 0, NULL, NULL, NULL, false, 0);
-
-	for (SPI_cursor_fetch(cursor, true, BATCH_ROWS); SPI_processed > 0;
-		 SPI_cursor_fetch(cursor, true, BATCH_ROWS))
-	{
-		repair->rows = SPI_tuptable;
-		MemoryContextSwitchTo(batch);
-
-		/* A subtransaction a value only once a constraint has refused one. */
-		repair->careful = false;
-		repair->careful = guarded(repair_rows, repair) != NULL;
-		if (repair->careful)
-			repair_rows(repair);
-		changed += repair->changed;
-		SPI_freetuptable(repair->rows);
-		MemoryContextSwitchTo(repair->context);
-		MemoryContextReset(batch);
-		arena_reset(&repair->arena);
-	}
-	SPI_cursor_close(cursor);
+	visit_rows(repair, sql, survey_rows);
+	visit_rows(repair, sql, repair_batch);
 	SPI_finish();
 	if (repair->saw_query)
 		ereport(NOTICE, errmsg("values that were rescued before a query were left in place"),
 				errhint("Load their files again with autoloader.reload_files."));
-	return changed;
+	return repair->all_changed;
 }

@@ -12,9 +12,11 @@
 #include "catalog/partition.h"
 #include "catalog/pg_inherits.h"
 #include "miscadmin.h"
+#include "nodes/nodeFuncs.h"
 #include "storage/lmgr.h"
 #include "utils/acl.h"
 #include "utils/builtins.h"
+#include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 #include "utils/snapmgr.h"
 
@@ -65,11 +67,12 @@ check_durable(Oid relid)
 		problem = "a temporary table";
 
 	if (problem != NULL)
-		ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
-				errmsg("cannot load into \"%s\", which is %s", get_rel_name(relid), problem),
-				errdetail("Rows must commit and survive together with the record of their file."),
-				errhint("Use INSERT INTO ... SELECT * FROM autoloader.read_files(...), which keeps no "
-						"history."));
+		ereport(
+			ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
+			errmsg("cannot load into \"%s\", which is %s", get_rel_name(relid), problem),
+			errdetail("Rows must commit and survive together with the record of their file."),
+			errhint("Use INSERT INTO ... SELECT * FROM autoloader.read_files(...), which keeps no "
+					"history."));
 }
 
 void
@@ -153,12 +156,13 @@ check_history(const Flow *flow)
 		history_find_schema(root, "").has_history || !has_row(flow->relid, "_load_id") ||
 		history_find_schema(root, "").has_history)
 		return;
-	ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-			errmsg("table \"%s\" holds loaded rows, but has no history of their files",
-				   get_rel_name(flow->relid)),
-			errdetail("It was restored, copied or detached on its own, so its files would load twice."),
-			errhint("Mark the files that it holds with autoloader.skip_files(target, path), or load "
-					"them anyway with the option \"force\"."));
+	ereport(
+		ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+		errmsg("table \"%s\" holds loaded rows, but has no history of their files",
+			   get_rel_name(flow->relid)),
+		errdetail("It was restored, copied or detached on its own, so its files would load twice."),
+		errhint("Mark the files that it holds with autoloader.skip_files(target, path), or load "
+				"them anyway with the option \"force\"."));
 }
 
 /*
@@ -223,6 +227,20 @@ layout_for_new_table(const Flow *flow)
 	return layout;
 }
 
+static void
+mark_serial_columns(Schema *schema, Relation table)
+{
+	const TupleConstr *constraints = RelationGetDescr(table)->constr;
+
+	for (int i = 0; constraints != NULL && i < constraints->num_defval; i++)
+	{
+		Node *value = strip_implicit_coercions(stringToNode(constraints->defval[i].adbin));
+
+		if (IsA(value, FuncExpr) && ((FuncExpr *) value)->funcid == F_NEXTVAL)
+			schema->columns[constraints->defval[i].adnum - 1].is_identity = true;
+	}
+}
+
 Layout
 layout_open(const Flow *flow, LOCKMODE lock)
 {
@@ -238,6 +256,7 @@ layout_open(const Flow *flow, LOCKMODE lock)
 	};
 	KnownSchema known = history_find_schema(load_history_owner(flow->relid), layout.scope);
 
+	mark_serial_columns(layout.table, table);
 	table_close(table, NoLock);
 	layout.mode = table_mode(flow, layout.table, known.made_table);
 	layout.input = flow->query ? schema_for_query(flow->options) : layout.table;

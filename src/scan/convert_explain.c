@@ -8,6 +8,7 @@
 
 #include "scan/convert_private.h"
 #include "scan/raise.h"
+#include "value/words.h"
 
 #define EXCERPT_BYTES 100
 
@@ -90,7 +91,12 @@ converter_explain(Converter *converter, const Cell *cell, const SpellingState *s
 
 	*hint = NULL;
 	convert_and_discard(converter, cell, 1, &pass);
+
+	const char *reason = misfit_reason(&pass, hint);
+
+	if (cell->kind == CELL_TEXT && !(cell->flags & (CELL_QUOTED | CELL_REPEATABLE)) &&
+		is_null_spelling(cursor_trimmed(cell->bytes, cell->length)))
+		*hint = "If it stands for NULL, name it in the option nullValue.";
 	return psprintf("value \"%s\" does not fit type %s: %s", excerpt(cell),
-					format_type_with_typemod(converter->type, converter->typmod),
-					misfit_reason(&pass, hint));
+					format_type_with_typemod(converter->type, converter->typmod), reason);
 }

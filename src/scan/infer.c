@@ -67,6 +67,16 @@ missing_columns(const Schema *declared, const Schema *known, const Options *opti
 	return changes;
 }
 
+static bool
+retype(Column *column, const TypeGuess *guess)
+{
+	if (!column->provisional)
+		return guess_widen(guess, &column->type, &column->typmod);
+	guess_type(guess, &column->type, &column->typmod);
+	column->spelling = guess_spelling(guess);
+	return column->type != TEXTOID;
+}
+
 static List *
 widenings(const Sample *sample, const Schema *known)
 {
@@ -77,7 +87,7 @@ widenings(const Sample *sample, const Schema *known)
 		Column column = known->columns[i];
 		const TypeGuess *guess = sample->columns[i].guess;
 
-		if (guess != NULL && guess_widen(guess, &column.type, &column.typmod))
+		if (guess != NULL && retype(&column, guess))
 			changes = add_change(changes, i, &column);
 	}
 	return changes;
@@ -109,6 +119,8 @@ typed_candidate(const Sample *sample, int index, const Options *options)
 	{
 		guess_type(sampled->guess, &column.type, &column.typmod);
 		column.spelling = guess_spelling(sampled->guess);
+		column.provisional = !sample->has_records && !sampled->has_values &&
+							 options->values.infer_types != CHOICE_NO;
 	}
 	else
 	{

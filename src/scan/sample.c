@@ -207,6 +207,8 @@ judge_records(const Batch *batch, bool *has_good, Fault *fault)
 		else if (fault->kind == FAULT_NONE)
 		{
 			fault_set(fault, FAULT_CORRUPT, "%s", record->error);
+			fault_hint(fault, "None of the file's records can be parsed. Check the options that "
+							  "describe its format.");
 			fault->line = record->line;
 			fault->column = record->error_column;
 		}
@@ -274,6 +276,7 @@ sample_file(Sampler *sampler, const FileInfo *file, bool must_match, Fault *faul
 		(must_match && !binding_matches(binding, sampler->sample.confirmed)))
 		return true;
 	observe_file(sampler);
+	sampler->sample.has_records |= sampler->records > 0;
 	for (int i = 0; i < binding->schema->count; i++)
 		sampler->sample.confirmed[i] |= binding->columns[i].holder >= 0;
 	binding_learn(feed->binding);
@@ -382,7 +385,8 @@ sample_files(const Source *source, const Options *options, const Schema *known, 
 		const Column *column = &known->columns[i];
 
 		schema_append(sample->schema, column);
-		init_column(sampler, i, column->name, (flags & INFER_WIDEN) && column->role == COLUMN_DATA);
+		init_column(sampler, i, column->name,
+					column->provisional || ((flags & INFER_WIDEN) && column->role == COLUMN_DATA));
 		sample->confirmed[i] = true;
 	}
 	sampler->feed = feed_create(source, options, sample->schema);

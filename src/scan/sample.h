@@ -24,6 +24,7 @@ typedef struct Sample
 	SampledColumn *columns;
 	bool *confirmed; /* a column: known, or filled by a file that belongs here */
 	int files_read;
+	bool has_records;
 } Sample;
 
 /* As in scan_infer(); "hints" holds the columns whose types the user has given. */

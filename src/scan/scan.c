@@ -210,6 +210,8 @@ check_new_fields(FileScan *scan)
 
 	if (scan->spec.evolution != EVOLVE_FAIL && !may_evolve(scan))
 		return true;
+	if (may_evolve(scan) && scan->feed->batch.count > 0 && schema_is_provisional(scan->spec.schema))
+		return scan->wants_evolution = true;
 	if ((field = find_new_field(scan->feed, &record)) == NULL)
 		return true;
 	if (may_evolve(scan))
@@ -222,6 +224,16 @@ check_new_fields(FileScan *scan)
 					  "\"schemaEvolutionMode\" to \"addNewColumns\", or to \"none\" to drop it.");
 }
 
+static void
+settle_types(Schema *schema)
+{
+	for (int i = 0; i < schema->count; i++)
+	{
+		schema->learned |= schema->columns[i].provisional;
+		schema->columns[i].provisional = false;
+	}
+}
+
 static ScanStatus
 finish_file(FileScan *scan)
 {
@@ -230,6 +242,11 @@ finish_file(FileScan *scan)
 	if (scan->file.fingerprint && scan->file.reader == NULL &&
 		!metered_fingerprint(&feed->input, &scan->result.content_hash, &scan->fault))
 		return give_up(scan);
+	scan->result.shape = (FileShape){
+		.is_untyped = feed->reader->format == FORMAT_CSV || feed->reader->format == FORMAT_XML,
+		.is_xml = feed->reader->format == FORMAT_XML,
+		.unnamed_fields = feed->reader->positional ? feed->reader->field_count : 0,
+	};
 	scan->result.position = feed->reader->position;
 	scan->result.held_back = feed->reader->held_back;
 	metered_close(&feed->input);
@@ -239,6 +256,8 @@ finish_file(FileScan *scan)
 	{
 		binding_learn(feed->binding);
 		remember_spelling(scan);
+		if (scan->result.records > 0)
+			settle_types(scan->spec.schema);
 	}
 	return SCAN_LAST_ROWS;
 }

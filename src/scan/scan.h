@@ -27,6 +27,7 @@ typedef struct BadRecord
 	Jsonb *fields;		/* the file's own names and values; NULL if it could not be parsed */
 	const char *reason; /* names the column and the value, where there is one */
 	const char *hint;	/* may be NULL */
+	bool was_rescued;	/* it counts among "rows_rescued" */
 } BadRecord;
 
 typedef struct ScanSpec
@@ -79,6 +80,14 @@ typedef enum ScanStatus
 	SCAN_CONTINUED		  /* the file cannot be resumed at that position */
 } ScanStatus;
 
+/* What a record no longer shows of its file once it is kept as jsonb. */
+typedef struct FileShape
+{
+	bool is_untyped; /* its strings were CELL_TEXT */
+	bool is_xml;
+	int unnamed_fields; /* how many it has, if it has no header */
+} FileShape;
+
 /* Of the current file; complete with SCAN_LAST_ROWS. */
 typedef struct ScanResult
 {
@@ -87,6 +96,7 @@ typedef struct ScanResult
 	int64 bytes_read;
 	int64 groups_skipped;
 	const char *first_rescue; /* the file, line and cause of the first rescued value, or NULL */
+	FileShape shape;
 	ReadPosition position;
 	bool held_back;
 	pg_uuid_t content_hash; /* of the file's first "size" bytes */

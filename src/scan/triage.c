@@ -67,8 +67,11 @@ void
 scan_describe_row(FileScan *scan, int row, BadRecord *record)
 {
 	MemoryContext caller = MemoryContextSwitchTo(scan->feed->scratch->context);
+	int rescued = schema_find_role(scan->spec.schema, COLUMN_RESCUED);
 
 	describe_record(scan, record_of_row(scan, row), true, record);
+	record->was_rescued = rescued >= 0 && scan->rows.columns[rescued].states != NULL &&
+						  scan->rows.columns[rescued].states[row] == VALUE_PRESENT;
 	MemoryContextSwitchTo(caller);
 }
 

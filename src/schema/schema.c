@@ -137,6 +137,17 @@ schema_find_role(const Schema *schema, ColumnRole role)
 }
 
 bool
+schema_is_provisional(const Schema *schema)
+{
+	for (int i = 0; i < schema->count; i++)
+	{
+		if (schema->columns[i].provisional)
+			return true;
+	}
+	return false;
+}
+
+bool
 column_has_field(const Column *column, const char *field)
 {
 	ListCell *cell;
@@ -162,8 +173,12 @@ schema_apply(Schema *schema, List *changes)
 			schema_append(schema, &change->column);
 		else
 		{
-			schema->columns[change->widens].type = change->column.type;
-			schema->columns[change->widens].typmod = change->column.typmod;
+			Column *column = &schema->columns[change->widens];
+
+			column->type = change->column.type;
+			column->typmod = change->column.typmod;
+			column->spelling |= change->column.spelling;
+			column->provisional = false;
 		}
 	}
 }

@@ -34,10 +34,11 @@ typedef struct Column
 	Oid type;
 	int32 typmod;
 	ColumnRole role;
-	bool inferred; /* we chose its type, so a value must look like one: "0042" is no number */
-	bool unneeded; /* nobody reads it, so a scan leaves it out */
-	bool numbered; /* we made its name up to avoid a clash, so only "fields" lead to it */
-	bool is_identity;
+	bool inferred;	   /* we chose its type, so a value must look like one: "0042" is no number */
+	bool provisional;  /* made from a header alone, so the first records may yet choose its type */
+	bool unneeded;	   /* nobody reads it, so a scan leaves it out */
+	bool numbered;	   /* we made its name up to avoid a clash, so only "fields" lead to it */
+	bool is_identity;  /* or serial */
 	Spelling spelling; /* what earlier files have settled */
 	List *fields;	   /* the field names mapped to it so far */
 } Column;
@@ -75,6 +76,8 @@ extern Schema *schema_from_tupdesc(TupleDesc desc, const Options *options);
 
 /* What a query calls "source": all of the loader's columns, and as yet no others. */
 extern Schema *schema_for_query(const Options *options);
+
+extern bool schema_is_provisional(const Schema *schema);
 
 extern TupleDesc schema_tupdesc(const Schema *schema);
 

@@ -72,6 +72,7 @@ push_column(JsonbParseState **state, const Column *column, Oid relid)
 	push_member(state, "name", string_value(column->name));
 	push_member(state, "type", string_value(column_type_name(column)));
 	push_member(state, "inferred", bool_value(column->inferred));
+	push_member(state, "provisional", bool_value(column->provisional));
 	push_member(state, "numbered", bool_value(column->numbered));
 	push_member(state, "spelling", number_value(column->spelling));
 	push_member(state, "relid", number_value(relid));
@@ -140,6 +141,7 @@ read_column(Jsonb *stored, uint32 index)
 	StoredColumn result = {
 		.column.name = as_string(member(object, "name", jbvString)),
 		.column.inferred = member(object, "inferred", jbvBool)->val.boolean,
+		.column.provisional = member(object, "provisional", jbvBool)->val.boolean,
 		.column.numbered = member(object, "numbered", jbvBool)->val.boolean,
 		.column.spelling = (Spelling) number_member(object, "spelling"),
 		.type_name = as_string(member(object, "type", jbvString)),
@@ -163,6 +165,7 @@ recall_column(Schema *schema, int index, const StoredColumn *stored, Oid relid)
 	column->fields = stored->column.fields;
 	column->spelling = stored->column.spelling;
 	column->inferred = stored->column.inferred && same_type;
+	column->provisional = stored->column.provisional && same_type;
 	column->numbered = stored->column.numbered && same_name;
 	if (!same_name || stored->relid != relid)
 		schema->learned = true;

@@ -110,6 +110,18 @@ looks_like_code(Cursor text)
 	return has_digit && has_other;
 }
 
+/* 12E345 is a part number or a hash: programs write 1.2E346, or give the exponent a sign. */
+static bool
+is_false_exponent(Cursor text)
+{
+	const char *next = text.at;
+
+	while (next < text.end && is_digit(*next))
+		next++;
+	return next - text.at > 1 && text.end - next > 1 && (*next == 'e' || *next == 'E') &&
+		   is_digit(next[1]);
+}
+
 /* What a string and text of no type can both be. */
 static Look
 look_at_string(Evidence *evidence, const Notation *notation, bool dates, Cursor text)
@@ -131,7 +143,7 @@ look_at_text(Evidence *evidence, const Notation *notation, Cursor text)
 
 	if (number_read(&notation->marks, text.at, cursor_left(&text), &number))
 	{
-		Look look = note_number(evidence, &number);
+		Look look = is_false_exponent(text) ? LOOK_NUMBER_CODE : note_number(evidence, &number);
 
 		if (notation_has_usual_moments(notation) ||
 			!looks_like_moment(evidence, notation, text, MOMENT_DATE | MOMENT_PATTERN))

@@ -167,3 +167,58 @@ def test_the_books_balance(writer_db, landing, format, seed):
             assert {name: str(row[name]) for name in record} == record
         else:
             assert bad[number + bool(header)].decode().rstrip() == line.rstrip()
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "value"),
+    [
+        ("a.csv", "j,id\n[],1\n{},200\n", {}),
+        ("a.json", '{"id":1}\n{"id":200,"j":"12"}\n', "12"),
+        ("a.xml", "<t><r><id>1</id></r><r><id>200</id><j>hi</j></r></t>", "hi"),
+    ],
+)
+def test_repairs_read_a_string_as_its_format_did(db, landing, name, text, value):
+    (landing / name).write_text(text)
+    db.execute("CREATE TABLE t (id int CONSTRAINT small CHECK (id < 100), j jsonb)")
+    db.execute("CREATE TABLE u (id int, _rescued_data jsonb)")
+    db.copy_into("t", landing)
+    db.copy_into("u", landing)
+    db.execute("ALTER TABLE t DROP CONSTRAINT small; ALTER TABLE u ADD j jsonb")
+    db.execute("SELECT autoloader.retry_bad_records('t'), autoloader.apply_rescued('u')")
+    for table in "tu":
+        assert db.value(f"SELECT j FROM {table} WHERE id = 200") == value
+
+
+def test_apply_rescued_places_fields_that_have_no_names(db, landing):
+    (landing / "y=7").mkdir()
+    (landing / "y=7/a.csv").write_text("1,5\n2,x\n3,6\n")
+    db.execute("CREATE TABLE t (n serial, y int, id int, v int, _rescued_data jsonb)")
+    db.copy_into("t", landing)
+    db.execute("ALTER TABLE t ALTER v TYPE text")
+    assert db.value("SELECT autoloader.apply_rescued('t')") == 1
+    assert db.rows("SELECT * FROM t WHERE id = 2") == [(2, 7, 2, "x", None)]
+
+
+def test_apply_rescued_heeds_what_other_values_show(db, landing):
+    (landing / "a.csv").write_text("id;d;x\n1;03/04/2026;1.234\n2;25/04/2026;1,5\n")
+    db.execute("CREATE TABLE t (id int, _rescued_data jsonb)")
+    db.copy_into("t", landing)
+    db.execute("ALTER TABLE t ADD d date, ADD x numeric")
+    assert db.value("SELECT autoloader.apply_rescued('t')") == 2
+    assert db.rows("SELECT d, x FROM t WHERE id = 1") == [(date(2026, 4, 3), 1234)]
+
+
+def test_a_forgotten_file_leaves_no_record_to_retry_twice(db, landing):
+    (landing / "a.csv").write_text("id,v\n1,1\n2,x\n")
+    db.execute("CREATE TABLE t (id int, v int)")
+    db.copy_into("t", landing)
+    db.execute("TRUNCATE t; SELECT autoloader.forget_files('t')")
+    db.copy_into("t", landing)
+    db.execute("ALTER TABLE t ALTER v TYPE text; SELECT autoloader.retry_bad_records('t')")
+    assert ids(db) == [1, 2]
+
+
+def test_a_refused_row_does_not_count_as_rescued(writer_db, landing):
+    (landing / "a.csv").write_text("id,v\n1,x\n2,3\n")
+    writer_db.execute("CREATE TABLE t (id int, v int NOT NULL, _rescued_data jsonb)")
+    assert writer_db.copy_into("t", landing)[3:] == (1, 0, 1)

@@ -45,9 +45,14 @@ def test_fail_on_new_columns(db, drifted):
 def test_history_of_changes(db, drifted, landing):
     drifted(schemaEvolutionMode="addNewColumnsWithTypeWidening")
     assert db.types("t") == {"id": "bigint", "qty": "numeric"} | LOADER | {"ship_to": "text"}
-    (created, changed) = db.rows("SELECT change, path FROM autoloader.schema_history ORDER BY version")
+    (created, changed) = db.rows(
+        "SELECT change, path FROM autoloader.schema_history ORDER BY version"
+    )
     assert created == ("created table", None)
-    assert set(changed[0].split(", ")) == {"widened column qty numeric", "added column ship_to text"}
+    assert set(changed[0].split(", ")) == {
+        "widened column qty numeric",
+        "added column ship_to text",
+    }
     assert changed[1] == f"{landing}/2.csv"
 
 
@@ -102,3 +107,22 @@ def test_no_files_make_no_table_unless_the_schema_is_given(db, landing):
     assert db.value("SELECT to_regclass('t')") is None
     db.copy_into('"My Table"', landing, schema="id LONG, tags ARRAY<STRING>")
     assert db.types('"My Table"') == {"id": "bigint", "tags": "text[]"} | LOADER
+
+
+@pytest.mark.parametrize("query", [None, "SELECT * FROM source"])
+def test_the_first_records_type_a_table_made_from_a_header(db, landing, query):
+    for number, rows in enumerate(["", "", "1,2026-01-31,\n", "2,2026-02-01,7\n"]):
+        (landing / f"{number}.csv").write_text("id,day,note\n" + rows)
+        db.copy_into("t", landing, query=query)
+    assert db.types("t") == {"id": "bigint", "day": "date", "note": "text", **LOADER}
+    assert db.rows("SELECT id, note FROM t ORDER BY id") == [(1, None), (2, "7")]
+    assert db.notices == []
+
+
+def test_a_row_of_the_users_keeps_such_a_table_text(db, landing):
+    (landing / "1.csv").write_text("id\n")
+    db.copy_into("t", landing)
+    db.execute("INSERT INTO t VALUES ('007')")
+    (landing / "2.csv").write_text("id\n8\n")
+    db.copy_into("t", landing)
+    assert db.column("SELECT id FROM t ORDER BY id") == ["007", "8"]

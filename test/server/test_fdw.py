@@ -278,3 +278,12 @@ def test_a_bucket_is_imported_and_read_in_parallel(db, bucket):
     query = "SELECT sum(n) FROM logs WHERE n > 0"
     assert scan_node(db, query)["Parallel Aware"]
     assert db.value(query) == 2000 * sum(range(20))
+
+
+def test_an_inferred_column_drops_no_leading_zero(db, sales):
+    db.execute("CREATE FOREIGN TABLE f () SERVER files OPTIONS (path 'sales')")
+    (sales / "late.csv").write_text("ID,Amount\n04510,1\n")
+    with pytest.raises(psycopg.DataError, match="04510"):
+        db.execute("SELECT id FROM f")
+    db.execute("ALTER FOREIGN TABLE f ALTER id TYPE text")
+    assert db.value("SELECT id FROM f WHERE year IS NULL") == "04510"
