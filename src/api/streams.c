@@ -105,7 +105,7 @@ Datum
 autoloader_pause(PG_FUNCTION_ARGS)
 {
 	pipeline_pause(argument_required(fcinfo, 0, "name"));
-	launcher_announce_change();
+	launcher_announce_stop();
 	PG_RETURN_VOID();
 }
 
@@ -120,7 +120,7 @@ Datum
 autoloader_drop(PG_FUNCTION_ARGS)
 {
 	pipeline_drop(argument_required(fcinfo, 0, "name"), argument_flag(fcinfo, 1));
-	launcher_announce_change();
+	launcher_announce_stop();
 	PG_RETURN_VOID();
 }
 

@@ -63,7 +63,7 @@ typedef struct LedgerEntry
 	LoadedPart loaded;
 	bool reload; /* replace its rows, whatever its content */
 	int32 attempts;
-	int16 crashes; /* attempts at this version whose process died */
+	int16 crashes; /* blame for attempts at this version whose process died */
 	const char *error;
 	TimestampTz retry_at; /* when a PENDING file is due; 0 is now */
 	const char *stream_name;

@@ -137,6 +137,19 @@ typedef struct Sweep
 	int64 failed;
 } Sweep;
 
+/* Where the whole server has been restarted since, the file is less likely to be the cause. */
+static void
+blame_for_crash(LedgerEntry *entry)
+{
+	entry->crashes += entry->processed_at < PgStartTime ? 1 : 2;
+	if (entry->crashes < 2 * MAX_CRASHES)
+		return;
+	entry->state = FILE_FAILED;
+	entry->error =
+		psprintf("the process that was loading this file died again and again, in %d attempts",
+				 entry->attempts);
+}
+
 static bool
 sweep_entry(void *arg, LedgerEntry *entry)
 {
@@ -156,12 +169,8 @@ sweep_entry(void *arg, LedgerEntry *entry)
 
 	entry->state = FILE_PENDING;
 	entry->retry_at = 0;
-	if (crashed && ++entry->crashes >= MAX_CRASHES)
-	{
-		entry->state = FILE_FAILED;
-		entry->error =
-			psprintf("the process that was loading this file died %d times", entry->crashes);
-	}
+	if (crashed)
+		blame_for_crash(entry);
 	if (ledger_put(sweep->ledger, entry) && entry->state == FILE_FAILED)
 		sweep->failed++;
 	return true;

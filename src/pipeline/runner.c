@@ -227,6 +227,10 @@ runner_close(Runner *runner)
 	if (runner->def != NULL)
 		become_caller(runner);
 	restart_transaction(runner->turn);
+
+	/* CALL run is about to start over, and the change may not have committed yet. */
+	if (runner->interrupted && runner->turn->kind == TURN_MANUAL)
+		nap(DEFINITION_RETRY / 1000);
 	MemoryContextSwitchTo(MemoryContextGetParent(runner->context));
 	MemoryContextDelete(runner->context);
 }

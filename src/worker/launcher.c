@@ -90,13 +90,26 @@ request_survey(Oid database)
 }
 
 /* A survey repeats for as long as this lock is held, which covers prepared transactions too. */
-void
-launcher_announce_change(void)
+static void
+request_survey_here(void)
 {
 	pipeline_lock(LOCK_DEFINITIONS, 0, RowExclusiveLock);
 	board_lock();
 	request_survey(MyDatabaseId);
+	board_wake_launcher();
 	board_unlock();
+}
+
+void
+launcher_announce_stop(void)
+{
+	request_survey_here();
+}
+
+void
+launcher_announce_change(void)
+{
+	request_survey_here();
 	if (!launcher_ensure())
 		ereport(WARNING, errcode(ERRCODE_CONFIGURATION_LIMIT_EXCEEDED),
 				errmsg("streams cannot run in the background, as no worker process is free"),

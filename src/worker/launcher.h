@@ -17,4 +17,7 @@ extern bool launcher_ensure(void);
 /* Has this database's definitions read again, also once the current transaction has ended. */
 extern void launcher_announce_change(void);
 
+/* The same without starting a launcher, which would set all other streams going. */
+extern void launcher_announce_stop(void);
+
 #endif

@@ -299,7 +299,7 @@ pool_schedule(void)
 	Oid checked = InvalidOid;
 	Request request;
 
-	while ((request = longest_waiting()).since <= now)
+	while ((request = longest_waiting()).job != NULL && request.since <= now)
 	{
 		if (request.job->database != checked && !has_worker_in(board, request.job->database))
 		{

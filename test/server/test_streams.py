@@ -364,7 +364,7 @@ def test_file_that_kills_its_worker_fails_alone(db, landing):
         )
     run(db, "t")
     assert states(db) == {"1.csv": "INGESTED", "2.csv": "FAILED", "3.csv": "INGESTED"}
-    assert "died 5 times" in stream(db, "t").last_error
+    assert "died again and again, in 5 attempts" in stream(db, "t").last_error
 
 
 def test_killed_worker_is_replaced(db, landing):

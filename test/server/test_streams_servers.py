@@ -55,6 +55,8 @@ def test_without_preloading_a_restart_shows_in_health(landing):
         land(landing / "a.csv", csv_of(1))
         with server.start().connect("d") as db:
             assert "no worker runs it" in stream(db, "t").health
+            db.execute("SELECT autoloader.pause('t')")
+            assert workers(db, "launcher") == []
             db.execute("SELECT autoloader.resume('t')")
             expect_ids(db, [1])
             db.execute("SELECT autoloader.drop('t')")

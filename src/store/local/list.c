@@ -306,6 +306,19 @@ take_entry(Walk *walk, StatRequest *entry, bool listed_as_file, FileInfo *file, 
 	return 1;
 }
 
+/* When the batch is used up. */
+static bool
+move_on(Walk *walk, Fault *fault)
+{
+	if (walk->folder->next < walk->folder->entries.length)
+		fill_batch(walk);
+	else if (walk->folder->exhausted)
+		leave_folder(walk);
+	else
+		return read_run(walk, fault);
+	return true;
+}
+
 static int
 walk_next(Lister *lister, FileInfo *file, Fault *fault)
 {
@@ -322,13 +335,7 @@ walk_next(Lister *lister, FileInfo *file, Fault *fault)
 			if (found != 0)
 				return found;
 		}
-		else if (fault_if_interrupted(fault))
-			return -1;
-		else if (walk->folder->next < walk->folder->entries.length)
-			fill_batch(walk);
-		else if (walk->folder->exhausted)
-			leave_folder(walk);
-		else if (!read_run(walk, fault))
+		else if (fault_if_interrupted(fault) || !move_on(walk, fault))
 			return -1;
 	}
 	return 0;
