@@ -193,6 +193,16 @@ test_growth(bool hold_back)
 }
 
 static void
+test_blank_lines_in_an_open_quote_are_not_growth(void)
+{
+	file.length = 0;
+	bytes_printf(&file, "name\nada\n\"grace\n\n");
+	read_file(&got, (ReadRequest){0}, file.length);
+	CHECK(got.position.ending == ENDING_OPEN_RECORD && got.position.offset == (int64_t) file.length,
+		  "offset %lld", (long long) got.position.offset);
+}
+
+static void
 test_incomplete_header_is_held_back(void)
 {
 	file.length = 0;
@@ -269,6 +279,7 @@ main(void)
 	test_damaged_files_read_alike();
 	test_growth(true);
 	test_growth(false);
+	test_blank_lines_in_an_open_quote_are_not_growth();
 	test_incomplete_header_is_held_back();
 	test_open_quotes_cost_little();
 	return 0;

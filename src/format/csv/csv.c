@@ -110,7 +110,7 @@ add_record(CsvReader *self, Batch *batch, const Row *row)
 static Progress
 look_past_blanks(CsvReader *self)
 {
-	const Lines *lines = &self->splitter.lines;
+	Lines *lines = &self->splitter.lines;
 	size_t at = lines->window.start;
 
 	if (lines->window.offset + (int64_t) at < self->blanks_end)
@@ -120,7 +120,13 @@ look_past_blanks(CsvReader *self)
 	if (lines_need_more(lines, at))
 		return PROGRESS_NEEDS_MORE;
 	self->blanks_end = lines->window.offset + (int64_t) at;
-	return at == lines->window.end ? PROGRESS_END : PROGRESS_MADE;
+	if (at < lines->window.end)
+		return PROGRESS_MADE;
+
+	/* They lie within an unclosed quote, so a later read must not take them for growth. */
+	if (lines->ending == ENDING_OPEN_RECORD)
+		lines->window.start = at;
+	return PROGRESS_END;
 }
 
 static Progress
