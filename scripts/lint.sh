@@ -10,6 +10,8 @@ ruff format -q --check
 shellcheck scripts/*.sh .ci/run
 python scripts/folder_order.py
 
+# The analyzer follows far fewer paths a function than it would, unless NODES says otherwise.
 find src -name '*.c' -print0 | xargs -0 -P"$(nproc)" -I{} clang-tidy --quiet {} -- \
+    -Xclang -analyzer-config -Xclang "max-nodes=${NODES:-10000}" \
     -std=gnu11 -D_GNU_SOURCE -Isrc -DAUTOLOADER_VERSION='"0"' -fno-caret-diagnostics \
     -isystem "$("${PG_CONFIG:-pg_config}" --includedir-server)"

@@ -1,7 +1,8 @@
 #!/usr/bin/env bash
-# Installs what a task lacks, on Debian or Ubuntu:  packages.sh build|test|bench|lint
+# Installs what a task lacks, on Debian or Ubuntu:  packages.sh build|test|bench|lint|fuzz|valgrind
 # System packages come through apt-get, with sudo unless run as root.  Test tools go in a folder of
 # the user's own, whose bin/ is printed.
+# "packages.sh postgresql MAJOR" prints instead that version's pg_config.
 set -euo pipefail
 umask 022
 
@@ -55,7 +56,7 @@ conda_install() {
 install_test() {
     local program
     install_build
-    apt_install curl gzip procps
+    apt_install curl dpkg-dev git gzip procps unzip
     conda_install python python=3.12 boto3 cramjam fastavro flask flask-cors minio-server moto \
         psycopg pyarrow pytest pytest-xdist python-duckdb ruff=0.16 zstandard
     command -v npm >/dev/null || apt_install npm
@@ -78,5 +79,25 @@ install_lint() {
     apt_install clang-format clang-tidy shellcheck
 }
 
-"install_$1" >&2
-echo "$tools/bin"
+install_fuzz() {
+    install_build
+    apt_install clang libclang-rt-dev
+}
+
+install_valgrind() {
+    apt_install valgrind
+}
+
+# Debian's, if the machine has that version; else conda-forge's.
+install_postgresql() {
+    PG_CONFIG=pg_config install_build
+    result=/usr/lib/postgresql/$1/bin/pg_config
+    if [ ! -x "/usr/lib/postgresql/$1/bin/postgres" ] || [ ! -d "/usr/include/postgresql/$1" ]; then
+        conda_install "postgresql-$1" "postgresql=$1"
+        result=$tools/postgresql-$1/bin/pg_config
+    fi
+}
+
+result=$tools/bin
+"install_$1" "${@:2}" >&2
+echo "$result"

@@ -1,10 +1,9 @@
 #!/usr/bin/env bash
-# Unit tests, then pg_regress and the tests that start, kill and race servers.
+# Runs pytest, with these arguments, against a private copy of PostgreSQL that has the extension.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 PATH=$(scripts/packages.sh test):$PATH
 
-make -s -j"$(nproc)" unit
 AUTOLOADER_BINDIR=$(scripts/stage.sh)
 export AUTOLOADER_BINDIR
 

@@ -10,14 +10,32 @@ FUZZERS = $(patsubst test/fuzz/%.c,build/fuzz/%,$(wildcard test/fuzz/fuzz_*.c))
 FUZZ_OBJS = $(STANDALONE_SOURCES:%.c=build/fuzz/%.o)
 FUZZ_CC ?= clang
 
-.PHONY: demo test lint bench unit fuzzers
+# What valgrind has time for: each format, each interface, both writers and a stream.
+MAIN_PATHS = test/server/test_database_encodings.py test/server/test_regress.py \
+	test/server/test_upsert.py test/server/test_evolution.py
+
+.PHONY: demo test test-server lint bench unit fuzzers fuzz-tools sanitize valgrind
 .SECONDARY: $(UNIT_OBJS) $(FUZZ_OBJS)
 
 demo:
 	@scripts/demo.sh $(if $(DIR),"$$DIR")
 
-test lint:
-	@scripts/$@.sh
+lint:
+	@scripts/lint.sh
+
+test:
+	@scripts/packages.sh test >/dev/null
+	@$(MAKE) -s -j$$(nproc) unit
+	@scripts/test.sh
+
+test-server:
+	@scripts/test.sh $(or $(ONLY),test/server)
+
+sanitize:
+	@scripts/check_memory.sh $@ $(or $(ONLY),test/server)
+
+valgrind:
+	@scripts/check_memory.sh $@ $(or $(ONLY),$(MAIN_PATHS))
 
 bench:
 	@PATH="$$(scripts/packages.sh bench):$$PATH" PYTHONPATH=test python -m bench $(ONLY)
@@ -26,6 +44,10 @@ unit: $(UNIT_TESTS)
 	@set -e; for test in $^; do echo $$test; $$test; done
 
 fuzzers: $(FUZZERS)
+
+$(FUZZ_OBJS): | fuzz-tools
+fuzz-tools:
+	@scripts/packages.sh fuzz >/dev/null
 
 build/unit/%.o: %.c
 	@mkdir -p $(@D)

@@ -82,7 +82,7 @@ amend(Oid relid, const char *pattern, Amendment amendment)
 {
 	if (pattern != NULL)
 	{
-		pattern = is_absolute(pattern) ? location_canonical(pattern) : pattern;
+		pattern = is_absolute(pattern) ? location_canonical(pattern) : path_from_text(pattern);
 		amendment.glob = glob_compile(palloc(glob_size(pattern)), pattern);
 	}
 	amendment.ledger = ledger_open(load_history_owner(relid), true);

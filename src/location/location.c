@@ -23,6 +23,7 @@
 #include "location/location.h"
 #include "location/settings.h"
 #include "location/url.h"
+#include "store/printable.h"
 
 typedef struct Location
 {
@@ -230,11 +231,11 @@ static void __attribute__((noreturn)) refuse_path(const Url *url, const char *pa
 	pg_unreachable();
 }
 
-Source *
-location_resolve(const char *path)
+/* "path" is how messages spell it. */
+static Source *
+resolve(Url url, const char *path)
 {
 	Oid user = GetUserId();
-	Url url = url_parse(path);
 	char *root;
 	List *locations = locate(&url, usable_locations(user), path, &root);
 	bool confined = !reads_anywhere(&url, user);
@@ -242,6 +243,18 @@ location_resolve(const char *path)
 	if (confined && locations == NIL)
 		refuse_path(&url, path);
 	return make_source(&url, root, locations, user, confined);
+}
+
+Source *
+location_resolve(const char *path)
+{
+	return resolve(url_parse(path_from_text(path)), path);
+}
+
+Source *
+location_resolve_url(const char *url)
+{
+	return resolve(url_parse(url), printable(url));
 }
 
 /* As with any wrapper, USAGE on the server was needed to make the table, not to read it. */
@@ -253,7 +266,8 @@ location_resolve_in(Oid server, Oid user, const char *path)
 	if (path == NULL)
 		path = "";
 
-	Url url = url_parse(path_is_absolute(path) ? path : url_join(location->url, path));
+	const char *bytes = path_from_text(path);
+	Url url = url_parse(path_is_absolute(bytes) ? bytes : url_join(location->url, bytes));
 	char *root;
 	List *locations = locate(&url, list_make1(location), path, &root);
 
@@ -269,7 +283,7 @@ char *
 location_canonical(const char *path)
 {
 	Oid user = GetUserId();
-	Url url = url_parse(path);
+	Url url = url_parse(path_from_text(path));
 	char *root;
 	List *locations = locate(&url, usable_locations(user), path, &root);
 

@@ -12,6 +12,9 @@
 /* Finds the server or the right that covers the path, or raises an error. */
 extern Source *location_resolve(const char *path);
 
+/* The same for the bytes of a source's "url", which need not be text. */
+extern Source *location_resolve_url(const char *url);
+
 /* The same for a foreign table: "path", which may be relative or NULL, under this server's url. */
 extern Source *location_resolve_in(Oid server, Oid user, const char *path);
 

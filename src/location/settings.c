@@ -19,6 +19,7 @@
 #include "location/location.h"
 #include "location/settings.h"
 #include "location/url.h"
+#include "store/printable.h"
 
 #define refuse(sqlstate, ...)                                                                      \
 	ereport(ERROR, errcode(sqlstate), __VA_ARGS__, errhidestmt(true), errhidecontext(true))
@@ -234,7 +235,7 @@ settings_of_server(List *options)
 	require(config.settings[SETTING_URL] != NULL, SETTING_URL,
 			"given: a folder such as '/landing', or a URL such as 's3://bucket/folder'");
 
-	Url url = url_parse(config.settings[SETTING_URL]);
+	Url url = url_parse(path_from_text(config.settings[SETTING_URL]));
 
 	require(url.pattern == NULL, SETTING_URL, "a folder, not a glob");
 	config.kind = url.kind;

@@ -14,6 +14,7 @@
 #include "lib/stringinfo.h"
 
 #include "location/url.h"
+#include "store/printable.h"
 #include "store/source.h"
 
 /* As many as Linux follows. */
@@ -227,7 +228,8 @@ url_parse(const char *path)
 	else if (rest[0] == '/')
 		url.origin = "";
 	else
-		ereport(ERROR, errcode(ERRCODE_INVALID_NAME), errmsg("path \"%s\" is not absolute", path),
+		ereport(ERROR, errcode(ERRCODE_INVALID_NAME),
+				errmsg("path \"%s\" is not absolute", printable(path)),
 				errhint("Files are read by the database server. Give a path on its machine that "
 						"starts with \"/\", or a URL such as s3://bucket/folder."));
 

@@ -27,10 +27,18 @@
 	.name = (option), .type = OPTION_MOOT, .scopes = ANYWHERE, .why_moot = (why)
 
 static const OptionWord formats[] = {
-	{"auto", FORMAT_AUTO}, {"csv", FORMAT_CSV},			{"json", FORMAT_JSON},
-	{"xml", FORMAT_XML},   {"parquet", FORMAT_PARQUET}, {"avro", FORMAT_AVRO},
-	{"orc", FORMAT_ORC},   {"text", FORMAT_TEXT},		{"binaryFile", FORMAT_BINARY},
-	{"tsv", FORMAT_CSV},   {"jsonl", FORMAT_JSON},		{"ndjson", FORMAT_JSON},
+	{"auto", FORMAT_AUTO},
+	{"csv", FORMAT_CSV},
+	{"json", FORMAT_JSON},
+	{"xml", FORMAT_XML},
+	{"parquet", FORMAT_PARQUET},
+	{"avro", FORMAT_AVRO},
+	{"orc", FORMAT_ORC},
+	{"text", FORMAT_TEXT},
+	{"binaryFile", FORMAT_BINARY},
+	{"tsv", FORMAT_CSV},
+	{"jsonl", FORMAT_JSON},
+	{"ndjson", FORMAT_JSON},
 	{0},
 };
 
@@ -97,7 +105,7 @@ const OptionDef option_table[] = {
 	{OPTION("inferTimestamp", CHOICE, ANYWHERE, values.infer_timestamps)},
 
 	/* Which files */
-	{OPTION("pathGlobFilter", STRING, ANYWHERE, path_glob_filter), .alias = "fileNamePattern"},
+	{OPTION("pathGlobFilter", UTF8, ANYWHERE, path_glob_filter), .alias = "fileNamePattern"},
 	{OPTION("modifiedAfter", TIME, ANYWHERE, modified_after)},
 	{OPTION("modifiedBefore", TIME, ANYWHERE, modified_before)},
 	{OPTION("recursiveFileLookup", BOOL, ANYWHERE, recursive)},

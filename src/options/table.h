@@ -13,7 +13,7 @@ typedef enum OptionType
 	OPTION_CHOICE,
 	OPTION_ENUM,
 	OPTION_STRING,
-	OPTION_UTF8, /* a string that is compared with a file's content */
+	OPTION_UTF8, /* a string that is compared with a file's name or content */
 	OPTION_LIST,
 	OPTION_COUNT,
 	OPTION_SIZE,

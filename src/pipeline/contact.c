@@ -102,7 +102,7 @@ make_contact(const Runner *runner)
 		.context = context,
 		.flow = runner->def->id,
 		.revision = runner->def->pipeline.revision,
-		.source = location_resolve(runner->def->path),
+		.source = location_resolve_url(runner->def->path),
 	};
 
 	/* A local path is resolved each time, as its links may change. */

@@ -6,6 +6,7 @@
 #define SCAN_RAISE_H
 
 #include "base/fault.h"
+#include "store/printable.h"
 
 /* The SQLSTATEs that loads tell apart. */
 #define ERRCODE_FILE_UNREADABLE ERRCODE_BAD_COPY_FILE_FORMAT
@@ -15,11 +16,5 @@
 
 /* "url" is the file or folder that was being read. */
 extern void fault_raise(const Fault *fault, const char *url) __attribute__((noreturn));
-
-/* Any bytes as palloc'd text of the database's encoding: what it cannot hold becomes \xNN. */
-extern char *printable_text(const char *bytes, size_t length);
-
-/* The same for a C string, such as a URL. */
-extern char *printable(const char *string);
 
 #endif

@@ -3,6 +3,7 @@
 import functools
 import os
 import pwd
+import re
 import shutil
 import signal
 import subprocess
@@ -23,11 +24,21 @@ AS_SERVER_USER = (
 )
 
 
+# A command to start servers with, such as valgrind; and the first line of such a checker's report.
+WRAPPER = os.environ.get("AUTOLOADER_WRAPPER", "").split()
+_REPORT = r"^.*?(?:: runtime error: |ERROR: AddressSanitizer|VALGRIND-BEGIN|^TRAP: )"
+
+
+def script(name, *args, **environment):
+    """Runs one of scripts/, and returns what it prints."""
+    command = [CHECKOUT / "scripts" / name, *args]
+    return subprocess.check_output(command, env=os.environ | environment, text=True).strip()
+
+
 @functools.cache
 def bindir():
     """Builds the extension, unless AUTOLOADER_BINDIR names an installation that has it."""
-    staged = os.environ.get("AUTOLOADER_BINDIR")
-    return Path(staged or subprocess.check_output(CHECKOUT / "scripts/stage.sh", text=True).strip())
+    return Path(os.environ.get("AUTOLOADER_BINDIR") or script("stage.sh"))
 
 
 def shared_folder(prefix):
@@ -145,13 +156,18 @@ class Server:
 
     def run(self, program, *args):
         """Runs one of PostgreSQL's programs against this server, and returns its output."""
-        return subprocess.check_output(
+        run = subprocess.run(
             [self.programs / program, *args],
+            stdout=subprocess.PIPE,
             cwd=self.folder,
             env={**os.environ, "PGHOST": str(self.folder), "PGUSER": "postgres"},
             text=True,
             **AS_SERVER_USER,
         )
+        if run.returncode:
+            print(run.stdout)
+        run.check_returncode()
+        return run.stdout
 
     def configure(self, settings):
         """Takes effect at the next start."""
@@ -161,7 +177,7 @@ class Server:
     def start(self, environment=None):
         with self.log.open("a") as log:
             self.process = subprocess.Popen(
-                [self.programs / "postgres", "-D", self.data],
+                [*WRAPPER, self.programs / "postgres", "-D", self.data],
                 cwd=self.folder,
                 env={**os.environ, "AWS_EC2_METADATA_DISABLED": "true", **(environment or {})},
                 stdin=subprocess.DEVNULL,
@@ -203,4 +219,8 @@ class Server:
 
     def __exit__(self, *error):
         self.stop(immediate=True)
+        log = self.log.read_text(errors="replace") if self.log.exists() else ""
         shutil.rmtree(self.folder)
+        reports = re.findall(_REPORT + r".*(?:\n.*){,24}", log, re.MULTILINE)
+        distinct = {report.splitlines()[0]: report for report in reports}
+        assert not reports, "\n\n".join(distinct.values())
