@@ -179,7 +179,12 @@ class Server:
             self.process = subprocess.Popen(
                 [*WRAPPER, self.programs / "postgres", "-D", self.data],
                 cwd=self.folder,
-                env={**os.environ, "AWS_EC2_METADATA_DISABLED": "true", **(environment or {})},
+                env={
+                    **os.environ,
+                    "AWS_EC2_METADATA_DISABLED": "true",
+                    "no_proxy": "*",
+                    **(environment or {}),
+                },
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,

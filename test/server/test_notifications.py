@@ -83,6 +83,12 @@ def test_the_depth_shows(db, queue):
     expect(db, lambda: stream(db, "t").queue_depth, 0)
 
 
+def test_the_depth_is_the_services_count(db, pubsub):
+    pubsub.unacknowledged |= {"held", "by", "others"}
+    start(db, pubsub)
+    expect(db, lambda: stream(db, "t").queue_depth, 3)
+
+
 def test_many_messages(db, queue):
     start(db, queue)
     queue.bucket.put_many({f"in/{n}.csv": f"n\n{n}\n" for n in range(1, 50)})

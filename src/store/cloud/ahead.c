@@ -19,9 +19,9 @@ is_object_of(const Object *object, const FileInfo *file)
 		   object->input.size == file->size;
 }
 
-/* Keeps the objects that lead the list, in its order, and says how many and how large they are. */
+/* Drops the objects that do not lead the list in its order, and counts the others. */
 static int
-keep_leading(CloudStore *cloud, const FileInfo *files, int count, int64 *bytes)
+keep_leading(CloudStore *cloud, const FileInfo *files, int count)
 {
 	dlist_mutable_iter iterator;
 	int kept = 0;
@@ -31,39 +31,51 @@ keep_leading(CloudStore *cloud, const FileInfo *files, int count, int64 *bytes)
 		Object *object = dlist_container(Object, node, iterator.cur);
 
 		if (kept < count && is_object_of(object, &files[kept]))
-		{
 			kept++;
-			*bytes += object->piece_bytes;
-			continue;
+		else
+		{
+			dlist_delete(&object->node);
+			object_free(object);
 		}
-		dlist_delete(&object->node);
-		object_free(object);
 	}
 	return kept;
+}
+
+/* Goes over those that are under way too, since the last object may have shown what is read. */
+static void
+fetch_within_budget(CloudStore *cloud)
+{
+	dlist_iter iterator;
+	int64 bytes = 0;
+
+	dlist_foreach (iterator, &cloud->ahead)
+	{
+		Object *object = dlist_container(Object, node, iterator.cur);
+
+		object_fetch_early(object);
+		bytes += object->piece_bytes;
+
+		/* Without a piece no credentials could be had, which the first read will say. */
+		if (bytes >= MAX_BYTES_AHEAD || (object->piece_count == 0 && object->input.size > 0))
+			return;
+	}
 }
 
 void
 bucket_will_open(Store *store, const FileInfo *files, int count)
 {
 	CloudStore *cloud = (CloudStore *) store;
-	int64 bytes = 0;
 	Fault ignored;
 
-	for (int i = keep_leading(cloud, files, count, &bytes);
-		 i < Min(count, MAX_OBJECTS_AHEAD) && bytes < MAX_BYTES_AHEAD; i++)
+	for (int i = keep_leading(cloud, files, count); i < Min(count, MAX_OBJECTS_AHEAD); i++)
 	{
 		Object *object = object_create(cloud, &files[i], &ignored);
 
 		if (object == NULL)
 			break;
 		dlist_push_tail(&cloud->ahead, &object->node);
-		object_read_ahead(object);
-		bytes += object->piece_bytes;
-
-		/* If no credentials can be had, the first open will say so. */
-		if (object->piece_count == 0 && files[i].size > 0)
-			break;
 	}
+	fetch_within_budget(cloud);
 }
 
 Input *

@@ -11,8 +11,12 @@ typedef struct CloudStore
 {
 	Store store;
 	Client *client;
-	dlist_head ahead;	/* objects that are fetched before they are opened, in order */
-	bool reads_through; /* the last object was read to its end, and so the next may be */
+	dlist_head ahead; /* objects that are fetched before they are opened, in order */
+
+	/* How the last object was read, as the next is likely to be */
+	bool reads_through;
+	bool reads_tail;
+
 	MemoryContextCallback cleanup;
 } CloudStore;
 

@@ -17,9 +17,10 @@ static void
 free_calls(void *arg)
 {
 	Client *client = arg;
+	dlist_mutable_iter iterator;
 
-	while (!dlist_is_empty(&client->calls))
-		call_free(dlist_head_element(Call, node, &client->calls));
+	dlist_foreach_modify (iterator, &client->calls)
+		call_free(dlist_container(Call, node, iterator.cur));
 	explicit_bzero(&client->credentials, sizeof(Credentials));
 }
 
@@ -163,7 +164,7 @@ static bool
 is_worth_repeating(Call *call)
 {
 	Client *client = call->client;
-	long status = call->http.status;
+	char code[NAME_SIZE];
 	char region[NAME_SIZE];
 	Fault ignored;
 
@@ -174,9 +175,10 @@ is_worth_repeating(Call *call)
 		strlcpy(client->region, region, NAME_SIZE);
 		return true;
 	}
-	return client->credentials.renew_at != 0 &&
-		   (status == 400 || status == 401 ||
-			(status == 403 && strcmp(call->http.method, "HEAD") != 0)) &&
+	refusal_code(&call->http, code);
+	return client->credentials.expires_at != 0 &&
+		   (call->http.status == 401 || strstr(code, "Token") ||
+			strcmp(code, "AuthenticationFailed") == 0) &&
 		   credentials_ensure(client, true, &ignored);
 }
 

@@ -106,7 +106,8 @@ push_level(BucketLister *self, const char *prefix, bool one_level, Call *call, F
 	if (level == NULL)
 	{
 		call_free(call);
-		return fault_out_of_memory(fault);
+		fault_out_of_memory(fault);
+		return false;
 	}
 	*level = (Level){self->top, strdup(prefix), one_level, .next_page = call};
 	self->top = level;

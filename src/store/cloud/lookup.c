@@ -106,7 +106,7 @@ static bool
 finish_stat(Call *call, const char *url, FileInfo *file, Fault *fault)
 {
 	Client *client = call->client;
-	Head head;
+	Head head = {0};
 
 	if (!receive_head(call, &head, fault) &&
 		!find_after_refusal(client, url_below(client->origin, url), &head, fault))

@@ -30,6 +30,7 @@
 /* An object up to this size is fetched whole: a second request would cost more. */
 #define SMALL_OBJECT (512 * KB)
 #define FIRST_PIECE (128 * KB)
+#define TAIL_PIECE (64 * KB)
 
 typedef struct Piece
 {
@@ -57,23 +58,28 @@ drop_piece(Object *object, Piece *piece)
 	free(piece);
 }
 
-static Piece *
-least_needed_piece(Object *object)
+/* Drops the least recently used pieces until no more than this much is held. */
+static void
+shrink(Object *object, int64 bytes, bool spares_unread)
 {
-	dlist_iter iterator;
+	dlist_mutable_iter iterator;
 
-	dlist_foreach (iterator, &object->pieces)
-		if (dlist_container(Piece, node, iterator.cur)->was_read)
-			return dlist_container(Piece, node, iterator.cur);
-	return dlist_head_element(Piece, node, &object->pieces);
+	dlist_foreach_modify (iterator, &object->pieces)
+	{
+		Piece *piece = dlist_container(Piece, node, iterator.cur);
+
+		if (object->piece_bytes <= bytes && object->piece_count < MAX_HELD_PIECES)
+			return;
+		if (piece->was_read || !spares_unread)
+			drop_piece(object, piece);
+	}
 }
 
 static Piece *
 add_piece(Object *object, int64 start, int64 end, Fault *fault)
 {
-	while (object->piece_bytes + end - start > MAX_HELD_BYTES ||
-		   object->piece_count >= MAX_HELD_PIECES)
-		drop_piece(object, least_needed_piece(object));
+	shrink(object, MAX_HELD_BYTES - (end - start), true);
+	shrink(object, MAX_HELD_BYTES - (end - start), false);
 
 	Call *call =
 		bucket_fetch(object->store->client, &object->name, object->etag, start, end - start, fault);
@@ -161,8 +167,8 @@ copy_some(Object *object, int64 offset, char *buffer, size_t length, Fault *faul
 	return (ssize_t) length;
 }
 
-void
-object_read_ahead(Object *object)
+static void
+read_ahead(Object *object)
 {
 	int64 ahead = object->position < FIRST_PIECE ? 1 : Min(8 * object->position, MAX_AHEAD);
 
@@ -173,6 +179,17 @@ object_read_ahead(Object *object)
 				Max(ahead / 4, FIRST_PIECE));
 }
 
+void
+object_fetch_early(Object *object)
+{
+	int64 size = object->input.size;
+	int64 tail = Max(size - TAIL_PIECE, 0);
+
+	read_ahead(object);
+	if (object->store->reads_tail)
+		fetch_ahead(object, &tail, size, size, TAIL_PIECE);
+}
+
 static ssize_t
 object_read(Input *input, char *buffer, size_t capacity, Fault *fault)
 {
@@ -180,7 +197,7 @@ object_read(Input *input, char *buffer, size_t capacity, Fault *fault)
 
 	if (object->position == input->size || capacity == 0)
 		return 0;
-	object_read_ahead(object);
+	read_ahead(object);
 	http_poll();
 
 	ssize_t count = copy_some(object, object->position, buffer, capacity, fault);
@@ -200,7 +217,7 @@ object_will_need(Input *input, int64 offset, int64 length)
 
 	if (offset < 0 || length <= 0 || length > input->size - offset)
 		return;
-	if (last && last->end == offset && offset + length - last->requested_to <= SMALL_OBJECT &&
+	if (count > 0 && last->end == offset && offset + length - last->requested_to <= SMALL_OBJECT &&
 		last->requested_to == last->start)
 		last->end += length;
 	else if (count < MAX_HELD_PIECES / 4)
@@ -241,6 +258,7 @@ object_read_at(Input *input, int64 offset, char *buffer, size_t length, Fault *f
 
 	if (offset < 0 || offset > input->size || length > (size_t) (input->size - offset))
 		return fault_set(fault, FAULT_CORRUPT, "read past the end of the file");
+	object->tail_was_read |= offset + (int64) length == input->size;
 	for (size_t done = 0; done < length;)
 	{
 		int64 next = offset + (int64) done;
@@ -260,8 +278,7 @@ object_read_at(Input *input, int64 offset, char *buffer, size_t length, Fault *f
 void
 object_free(Object *object)
 {
-	while (!dlist_is_empty(&object->pieces))
-		drop_piece(object, dlist_head_element(Piece, node, &object->pieces));
+	shrink(object, 0, false);
 	bytes_free(&object->spans);
 	free(object->url);
 	free(object);
@@ -273,6 +290,7 @@ object_close(Input *input)
 	Object *object = (Object *) input;
 
 	object->store->reads_through = object->position == input->size;
+	object->store->reads_tail = object->tail_was_read;
 	object_free(object);
 }
 

@@ -24,12 +24,13 @@ typedef struct Object
 
 	Bytes spans; /* what will_need() announced and is not yet asked for */
 	bool has_new_spans;
+	bool tail_was_read; /* by read_at(), as a footer is */
 } Object;
 
 extern Object *object_create(CloudStore *store, const FileInfo *file, Fault *fault);
 
-/* Starts to fetch what read() is likely to need next. */
-extern void object_read_ahead(Object *object);
+/* Starts to fetch what is likely to be read first. */
+extern void object_fetch_early(Object *object);
 
 extern void object_free(Object *object);
 

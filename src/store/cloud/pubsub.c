@@ -14,9 +14,6 @@
 #define BACKLOG_METRIC "pubsub.googleapis.com/subscription/num_undelivered_messages"
 #define BACKLOG_SECONDS 600
 
-/* A pull is held open until there are messages, for a time that the service chooses. */
-#define PULL_PATIENCE_MS 120000
-
 /* Splits projects/PROJECT/subscriptions/NAME. */
 static bool
 split_name(const char *full, char project[NAME_SIZE], char name[NAME_SIZE])
@@ -64,16 +61,15 @@ call_subscription(Queue *queue, const char *verb, Fault *fault)
 	return call;
 }
 
+/* A pull cannot say how long it may wait, and one that waited would keep a shared worker. */
 static Call *
 pubsub_receive(Queue *queue, bool is_first, Fault *fault)
 {
 	Call *call = call_subscription(queue, "pull", fault);
 
-	if (call == NULL)
-		return NULL;
-	bytes_printf(&call->http.body, "{\"maxMessages\":%d,\"returnImmediately\":%s}",
-				 MAX_RECEIPTS_PER_CALL, is_first ? "false" : "true");
-	call->http.timeout_ms += PULL_PATIENCE_MS;
+	if (call != NULL)
+		bytes_printf(&call->http.body, "{\"maxMessages\":%d,\"returnImmediately\":true}",
+					 MAX_RECEIPTS_PER_CALL);
 	return call;
 }
 

@@ -18,7 +18,6 @@
 
 #define ROUND_MESSAGES 1000
 #define ROUND_MS 3000
-#define WAIT_MS 1200
 #define ACKNOWLEDGING_CALLS 32
 
 void
@@ -94,32 +93,20 @@ queue_accept_name(const Queue *queue, const char *name, Fault *fault)
 	return fault_hint(fault, "Add it to the server's option \"queues\".");
 }
 
-/* 1 if messages came, 0 if none did in time, or -1. */
+/* 1 if messages came, 0 if none did, or -1. */
 static int
 receive(Queue *queue, Fault *fault)
 {
 	int before = queue->received;
+	Call *call = queue->service->receive(queue, before == 0, fault);
 
-	if (queue->receiving == NULL)
-	{
-		queue->receiving = queue->service->receive(queue, before == 0, fault);
-		if (queue->receiving == NULL)
-			return -1;
-		http_send(&queue->receiving->http);
-	}
-
-	Call *call = queue->receiving;
-
-	if (!http_wait(&call->http, SIZE_MAX, WAIT_MS, fault))
+	if (call == NULL)
 		return -1;
-	if (call->http.state != HTTP_DONE && call->http.failures == 0)
-		return 0;
 
 	bool understood =
 		call_finish(call, fault) && (queue->service->read_messages(queue, &call->http.content) ||
 									 refusal_of_nonsense(call, fault));
 
-	queue->receiving = NULL;
 	call_free(call);
 	if (understood && (queue->events.failed || queue->receipts.failed))
 	{

@@ -20,8 +20,7 @@ typedef struct Queue
 	const char *name;	/* the queue's URL or name, as requests give it */
 	const char *region; /* SQS */
 
-	Call *receiving; /* may stay on its way from one round to the next */
-	int received;	 /* messages in this round */
+	int received; /* messages in this round */
 	TimestampTz round_start;
 	Bytes events; /* a URL for each, with a NUL after it; an empty one if events were lost */
 	size_t events_taken;
@@ -33,7 +32,7 @@ typedef struct QueueService
 	/* Works out the queue's address from the options. */
 	bool (*open)(Queue *queue, const Options *options, Fault *fault);
 
-	/* A call for messages.  The first of a round may be held open until there are some. */
+	/* A call for messages.  The first of a round may wait a second for some. */
 	Call *(*receive)(Queue *queue, bool is_first, Fault *fault);
 
 	/* Hands each message of the answer to queue_add_message().  False if it is nonsense. */
