@@ -110,7 +110,11 @@ keep_refused_row(void *arg, int row, const ErrorData *error)
 	if (record.row_number == group->pour->last_rejected_row)
 		return;
 	group->pour->last_rejected_row = record.row_number;
+
+	MemoryContext previous = MemoryContextSwitchTo(group->pour->scratch);
+
 	record.reason = error_summary(error);
+	MemoryContextSwitchTo(previous);
 	record.hint = record.was_rescued ? "A value of the record found no column that it fits." : NULL;
 	group->pour->rescues_refused += record.was_rescued && !group->pour->repeating;
 	keep_bad_record(group, &record);

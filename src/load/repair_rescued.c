@@ -22,6 +22,7 @@
 #include "scan/convert.h"
 #include "scan/folders.h"
 #include "scan/raise.h"
+#include "write/managed.h"
 #include "write/sink.h"
 
 /* How the files of one recipe were read. */
@@ -377,6 +378,9 @@ begin_repair(Oid relid, Jsonb *overrides)
 {
 	Repair *repair = palloc0(sizeof(Repair));
 
+	/* Rows are found by ctid, which differs from one copy of a shard to the next. */
+	managed_refuse_citus(relid, "apply_rescued",
+						 "Load the files again with autoloader.reload_files, or use UPDATE.");
 	repair->relid = relid;
 	repair->context = CurrentMemoryContext;
 	repair->scratch = scratch_create();

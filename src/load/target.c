@@ -24,6 +24,8 @@
 #include "compat.h"
 #include "load/create.h"
 #include "load/target.h"
+#include "load/user_sql.h"
+#include "write/managed.h"
 
 Oid
 load_history_owner(Oid relid)
@@ -121,12 +123,25 @@ leaf_has_row(Oid relid, const char *column)
 	return found;
 }
 
-/* Any row, or one where the column is not null.  Not SQL, because loading needs no SELECT. */
+static bool
+may_select(Oid relid)
+{
+	return pg_class_aclcheck(relid, GetUserId(), ACL_SELECT) == ACLCHECK_OK;
+}
+
+/*
+ * Any row, or one where the column is not null.  Loading needs no SELECT, so this uses SQL only for
+ * rows on other machines.
+ */
 static bool
 has_row(Oid relid, const char *column)
 {
 	ListCell *cell;
 
+	if (managed_by_citus(relid) && may_select(relid))
+		return user_sql(psprintf("SELECT FROM %s WHERE %s IS NOT NULL LIMIT 1",
+								 target_sql_name(relid), column ? column : "true"),
+						NULL) > 0;
 	foreach (cell, find_all_inheritors(relid, NoLock, NULL))
 	{
 		if (get_rel_relkind(lfirst_oid(cell)) == RELKIND_RELATION &&
@@ -139,7 +154,7 @@ has_row(Oid relid, const char *column)
 bool
 target_is_empty(Oid relid)
 {
-	return !has_row(relid, NULL);
+	return !has_row(relid, NULL) && (!managed_by_citus(relid) || may_select(relid));
 }
 
 /* A table restored on its own has lost its ledger, and every file would load a second time. */

@@ -12,7 +12,6 @@
 #include "catalog/pg_inherits.h"
 #include "catalog/pg_language.h"
 #include "catalog/pg_proc.h"
-#include "commands/extension.h"
 #include "catalog/pg_trigger.h"
 #include "commands/trigger.h"
 #include "miscadmin.h"
@@ -30,12 +29,10 @@
 #include "utils/syscache.h"
 #include "utils/typcache.h"
 
+#include "write/managed.h"
 #include "write/merge.h"
 #include "write/postponed.h"
 #include "write/destination.h"
-
-/* These keep a table's rows elsewhere than in its heap, and learn of them only from an INSERT. */
-static const char *const managing_extensions[] = {"citus", "timescaledb", "pg_pathman"};
 
 static bool
 is_users_volatile_function(Oid function, void *context)
@@ -163,8 +160,7 @@ survey_table(Destination *target)
 	Relation rel = target->rel;
 	ListCell *cell;
 
-	for (size_t i = 0; i < lengthof(managing_extensions); i++)
-		target->managed |= OidIsValid(get_extension_oid(managing_extensions[i], true));
+	target->managed = managed_tables_possible();
 	if (target->managed || rel->rd_rules ||
 		check_enable_rls(RelationGetRelid(rel), InvalidOid, false) == RLS_ENABLED)
 		target->direct = false;

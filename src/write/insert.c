@@ -16,6 +16,7 @@
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
 
+#include "write/managed.h"
 #include "write/merge.h"
 #include "write/postponed.h"
 #include "write/statement.h"
@@ -180,6 +181,10 @@ insert_text(const Destination *target, const int *columns, TupleDesc source)
 	appendStringInfo(sql, " SELECT %s FROM %s", values->data, source_text(target, source));
 	if (target->merge)
 		append_on_conflict(sql, target, columns);
+
+	/* Otherwise Citus sends the rows by COPY, and drops the SQLSTATE that tells a bad record. */
+	else if (managed_by_citus(RelationGetRelid(target->rel)))
+		appendStringInfoString(sql, " RETURNING NULL::pg_catalog.bool");
 	return sql->data;
 }
 

@@ -12,12 +12,14 @@
 #include "executor/executor.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
+#include "optimizer/optimizer.h"
 #include "parser/parse_coerce.h"
 #include "parser/parse_collate.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 
 #include "format/reader.h"
+#include "write/managed.h"
 #include "write/query.h"
 #include "write/transform.h"
 
@@ -234,6 +236,21 @@ receive_row(TupleTableSlot *slot, DestReceiver *receiver)
 	return true;
 }
 
+/* Citus would have to send "source" to its workers. */
+static void
+refuse_citus_tables(Query *query)
+{
+	List *relations;
+	List *functions;
+	bool row_security;
+	ListCell *cell;
+
+	extract_query_dependencies((Node *) query, &relations, &functions, &row_security);
+	foreach (cell, relations)
+		managed_refuse_citus(lfirst_oid(cell), "a load's query",
+							 "Look the value up in a PL/pgSQL function, and call that.");
+}
+
 Transform *
 transform_create(const char *query, Schema *source, Destination *target, const Options *options)
 {
@@ -257,6 +274,8 @@ transform_create(const char *query, Schema *source, Destination *target, const O
 	self->result_count = list_length(planning.results);
 	self->statement = planning.query->statement;
 	self->statement->current_row = &target->current_row;
+	if (target->managed)
+		refuse_citus_tables(planning.query->query);
 	statement_plan(self->statement, planning.query->query);
 	return self;
 }

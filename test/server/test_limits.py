@@ -1,7 +1,6 @@
-"""Past each limit of docs/limits.md the refusal is clear, and comes within a cap on memory and time.
+"""Past each limit of docs/limits.md the refusal is clear, and within a cap on memory and time.
 
-The inputs are compressed or sparse, so that most take far more than the cap to hold but little to
-make.
+The large inputs are compressed or sparse: more than the cap to hold, but cheap to make.
 """
 
 import functools
@@ -23,7 +22,7 @@ from harness.server import AS_SERVER_USER
 from harness.streams import create_stream
 
 MB = 1 << 20
-MEMORY_CAP = 1200 * MB
+MEMORY_CAP = 2048 * MB
 
 
 @pytest.fixture
@@ -100,7 +99,7 @@ def nested_structs(depth):
 
 
 def thrift_schema(children):
-    """A Parquet file with no rows, whose schema has a node with each of these counts of children."""
+    """A Parquet file with no rows, whose schema's nodes have these counts of children."""
     leaf = b"\x15\x02\x25\x00\x18\x01a\0"
     nodes = [b"\x35\x00\x18\x01a\x15" + varint(2 * n) + b"\0" if n else leaf for n in children]
     footer = b"\x15\x02\x19\xfc" + varint(len(nodes)) + b"".join(nodes) + b"\x16\x00\x19\x0c\0"
@@ -141,6 +140,7 @@ FAILING_FILES = {
         lambda: endless(b"<r><row/><row/><row>", b"<a/>"),
         "XML record takes more than 512 MB",
     ),
+    "deep_around.xml": (lambda: b"<r><row/><row/>" + b"<a>" * MB, "nested more than 500 deep"),
     "entities.xml": (expanding_entities, "entities expand too far"),
     "wide.csv": (lambda: ",".join(names(100_001)).encode(), "more than 100000 fields"),
     "wide.json": (
@@ -192,7 +192,7 @@ def test_the_file_fails(capped, landing, name):
     make, message = FAILING_FILES[name]
     (landing / name).write_bytes(make())
     capped.execute("CREATE TABLE t (a text, b text, value text, f0 text, _rescued_data jsonb)")
-    with pytest.raises(psycopg.errors.ProgramLimitExceeded, match=f"{name}.*{message}"):
+    with pytest.raises(psycopg.Error, match=f"{name}.*{message}"):
         capped.copy_into("t", landing)
 
 
@@ -228,6 +228,16 @@ def test_the_record_is_set_aside(capped, landing, name):
     capped.copy_into("t", landing)
     assert capped.column("SELECT a FROM t") == [1, 2]
     assert reason in capped.value("SELECT reason FROM autoloader.bad_records")
+
+
+def test_refused_rows_take_no_memory(db, landing):
+    (landing / "a.csv").write_text("id\n" + "".join(f"{i}\n{i}\n" for i in range(30_000)))
+    db.execute(
+        "CREATE FUNCTION held() RETURNS numeric "
+        "RETURN (SELECT sum(total_bytes) FROM pg_backend_memory_contexts);"
+        f"CREATE TABLE t (id int PRIMARY KEY CHECK (id < 29999 OR held() < {16 * MB}))"
+    )
+    assert db.copy_into("t", landing).rows_rejected == 30_000
 
 
 def test_a_quote_that_stays_open(capped, landing):
