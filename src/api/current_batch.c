@@ -1,7 +1,7 @@
 /*
  * current_batch.c
  *	  autoloader.current_batch(): how a load's INSERT gets its rows past another extension's
- *planner.
+ *	  planner.
  */
 #include "postgres.h"
 

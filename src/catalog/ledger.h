@@ -4,7 +4,7 @@
  *
  * The ledger row is the claim on a file: it is written in the transaction of the file's rows, and
  * whoever meets an uncommitted one waits or moves on.  Rows are read as last committed, whatever
- *the isolation level.
+ * the isolation level.
  */
 #ifndef CATALOG_LEDGER_H
 #define CATALOG_LEDGER_H

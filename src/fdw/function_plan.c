@@ -3,7 +3,7 @@
  *	  Puts a custom scan in the place of a function scan of read_files.
  *
  * The planner calls the functions' support function before it makes paths.  That loads this
- *library, so the hook is in time even for a session's first query.
+ * library, so the hook is in time even for a session's first query.
  */
 #include "postgres.h"
 

@@ -3,7 +3,7 @@
  *	  Runs the custom scan that stands for a call of read_files.
  *
  * The arguments may refer to other parts of the plan, so the read begins at the first row, and
- *again after they have changed.
+ * again after they have changed.
  */
 #include "postgres.h"
 

@@ -3,8 +3,8 @@
  *	  Changing what the ledger says of files, at the word of the table's owner.
  *
  * A pattern is a glob.  An absolute path or URL matches from the start, anything else at any
- *folder, and a match on a folder takes all below it.  Each call gives the number of files that it
- *changed.
+ * folder, and a match on a folder takes all below it.  Each call gives the number of files that it
+ * changed.
  */
 #ifndef LOAD_AMEND_H
 #define LOAD_AMEND_H

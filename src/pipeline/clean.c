@@ -3,9 +3,9 @@
  *	  cleanSource: moving or deleting files that are safely loaded.
  *
  * A file is touched only after a later commit than its load's has reached every synchronous
- *standby, and after the ledger says "archived".  After a crash in between, the file is still there
- *for the next round; the other order would leave the ledger expecting it, and a new file of that
- *name would count as CHANGED.
+ * standby, and after the ledger says "archived".  After a crash in between, the file is still
+ * there for the next round; the other order would leave the ledger expecting it, and a new file of
+ * that name would count as CHANGED.
  */
 #include "postgres.h"
 

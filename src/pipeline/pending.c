@@ -8,9 +8,10 @@
  *							+---------------------------+ an error, or its process died
  *
  * A batch's rows carry its claim as their processed_at, and its process holds a lock of that
- *number. Rows whose lock is free were abandoned.  Such a file is from then on tried alone, so that
- *the blame for further deaths is its own, and after too many it is FAILED.  Claims only share out
- *the work: what keeps a file from loading twice is the ledger row that commits with its rows.
+ * number. Rows whose lock is free were abandoned.  Such a file is from then on tried alone, so
+ * that the blame for further deaths is its own, and after too many it is FAILED.  Claims only
+ * share out the work: what keeps a file from loading twice is the ledger row that commits with its
+ * rows.
  */
 #include "postgres.h"
 

@@ -3,8 +3,8 @@
  *	  Cells to Datums: what is the same for every type.
  *
  * Most types are converted by our own code, which answers a misfit with a Verdict.  An input
- *function or a domain's check raises an error instead, so those run in a subtransaction: one for a
- *batch, and one more after each failure.
+ * function or a domain's check raises an error instead, so those run in a subtransaction: one for
+ * a batch, and one more after each failure.
  */
 #include "postgres.h"
 

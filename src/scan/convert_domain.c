@@ -3,7 +3,7 @@
  *	  Cells to domains: to the base type, and then through the constraints.
  *
  * domain_check() raises an error for a violation, which costs a subtransaction.  The same
- *expressions evaluated here only say no.
+ * expressions evaluated here only say no.
  */
 #include "postgres.h"
 

@@ -3,8 +3,8 @@
  *	  JSON text to jsonb and to the cells of an array, without the server's parser.
  *
  * The text is first lexed into a flat list of pieces, which gives each container's count and a
- *bound on the size.  The value is then written in one pass, in the on-disk form that jsonb.h
- *describes.
+ * bound on the size.  The value is then written in one pass, in the on-disk form that jsonb.h
+ * describes.
  */
 #include "postgres.h"
 

@@ -4,7 +4,7 @@
  *
  * jsonb cannot hold NUL, a lone surrogate, a huge exponent, or a character that the database's
  * encoding lacks.  JSON text can spell them all in ASCII, so such a value is kept as a string of
- *its own JSON text, and any JSON parser gives it back.
+ * its own JSON text, and any JSON parser gives it back.
  */
 #include "postgres.h"
 

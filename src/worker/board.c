@@ -3,7 +3,7 @@
  *	  What the launcher, the workers and the sessions share.
  *
  * The fixed part is small enough to come out of the shared memory that the server keeps spare, so
- *it needs no preloading.  The jobs are in dynamic shared memory.
+ * it needs no preloading.  The jobs are in dynamic shared memory.
  */
 #include "postgres.h"
 

@@ -2,9 +2,9 @@
  * worker.c
  *	  A process that takes the turns that the launcher gives it, as one owner in one database.
  *
- * A turn that ends in an error costs nothing but a back-off: the worker rolls back, frees the batch
- * and goes on.  One that ends in FATAL leaves its message on the board; the launcher sees the
- *process go, and the next turn finds the batch abandoned.
+ * A turn that ends in an error costs nothing but a back-off: the worker rolls back, frees the
+ * batch and goes on.  One that ends in FATAL leaves its message on the board; the launcher sees
+ * the process go, and the next turn finds the batch abandoned.
  */
 #include "postgres.h"
 

@@ -3,7 +3,7 @@
  *	  Rows of an upsert, held back over many batches so that a repeated key is written seldom.
  *
  * The versions of a row that one transaction makes cannot be pruned, and each later write of its
- *key walks them all.  Written a batch at a time, a long file about a few thousand keys would take
+ * key walks them all.  Written a batch at a time, a long file about a few thousand keys would take
  * quadratic time.
  */
 #include "postgres.h"

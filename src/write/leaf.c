@@ -3,7 +3,7 @@
  *	  Inserts into one heap, with the executor's own constraint, index and trigger calls.
  *
  * The rows go in with one table_multi_insert(), and then each gets its index entries and its
- *foreign keys checked.  A table that has neither costs nothing a row beyond forming the tuple.
+ * foreign keys checked.  A table that has neither costs nothing a row beyond forming the tuple.
  */
 #include "postgres.h"
 

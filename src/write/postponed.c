@@ -5,7 +5,7 @@
  * The server's own queue will not do.  It fires a foreign key's check at the end of each batch,
  * when the row referred to may be yet to come.  It keeps deferred events in memory until commit,
  * when no record can be set aside; and SET CONSTRAINTS, the only way to fire them sooner, would
- *also fire the caller's, and cannot be undone.
+ * also fire the caller's, and cannot be undone.
  *
  * So in the executor's private copy of the triggers, we make these immediate and put catch_event()
  * in their function's place.  The events go to a tuplestore, and are fired when the sink closes.

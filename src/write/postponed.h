@@ -1,7 +1,7 @@
 /*
  * postponed.h
  *	  The constraints that can be judged only when all rows are in: deferrable ones, and foreign
- *keys from a table to itself.
+ *	  keys from a table to itself.
  */
 #ifndef WRITE_POSTPONED_H
 #define WRITE_POSTPONED_H

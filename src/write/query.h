@@ -3,7 +3,7 @@
  *	  The user's query, parsed and ready to be planned.
  *
  * To the parser, "source" has the data columns alone, so that they are all of "*" and of a
- *whole-row reference.  Behind them it then gets the loader's columns and, last, the row's origin.
+ * whole-row reference.  Behind them it then gets the loader's columns and, last, the row's origin.
  */
 #ifndef WRITE_QUERY_H
 #define WRITE_QUERY_H

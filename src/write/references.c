@@ -3,7 +3,7 @@
  *	  Spares a foreign key's check for a value that has passed it.
  *
  * The check is a query, and costs many times what the rest of a row does.  It leaves the row that
- *it found locked, so the same bytes would pass again.
+ * it found locked, so the same bytes would pass again.
  */
 #include "postgres.h"
 

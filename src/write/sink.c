@@ -3,8 +3,8 @@
  *	  Takes each batch through the stages: the query, defaults, and a writer.
  *
  * A stage is a function of some rows of the batch.  Ordinarily each is called once with all of
- *them, and one writer serves the whole sink.  A careful sink has careful_run() call them instead,
- *each time with new executor state, since none can be trusted after an error.
+ * them, and one writer serves the whole sink.  A careful sink has careful_run() call them instead,
+ * each time with new executor state, since none can be trusted after an error.
  *
  * An upsert's rows usually wait in a backlog before the writer gets them.
  */

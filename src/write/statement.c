@@ -5,7 +5,7 @@
  * It goes to the executor without SPI or the plan cache: the locks that planning took outlast it,
  * and we need to reach the executor's state.  Most plans read "source" once, as their outermost
  * input.  That scan is handed the rows directly, which spares forming a tuple of each and tells
- *which one an error arose from.  Any other plan finds them in the named tuplestore.
+ * which one an error arose from.  Any other plan finds them in the named tuplestore.
  */
 #include "postgres.h"
 

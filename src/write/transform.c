@@ -3,8 +3,8 @@
  *	  Runs the user's query, and arranges its results as the target's columns.
  *
  * Each result row names the source row that it came from.  So a column that the query merely
- *repeats, or a loader's column, need not go through the executor at all, and a value that its
- *record lacked can stay absent.
+ * repeats, or a loader's column, need not go through the executor at all, and a value that its
+ * record lacked can stay absent.
  */
 #include "postgres.h"
 

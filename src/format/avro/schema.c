@@ -3,7 +3,7 @@
  *	  An Avro schema from its JSON.
  *
  * As the specification asks, a logical type that is unknown or invalid is read as the type under
- *it.
+ * it.
  */
 #include "format/avro/schema.h"
 

@@ -3,8 +3,8 @@
  *	  One version of an object, as an Input.
  *
  * An object holds a bounded set of pieces: ranges of it that have arrived, or are on their way,
- *each by a request of its own.  A read copies from a piece as soon as its bytes are in, and asks
- *for pieces that will be needed later, so that they travel while the caller parses:
+ * each by a request of its own.  A read copies from a piece as soon as its bytes are in, and asks
+ * for pieces that will be needed later, so that they travel while the caller parses:
  *
  * - read() looks the further ahead the more it has read, so a LIMIT or a look at the first bytes
  *	 fetches little;

@@ -1,7 +1,7 @@
 /*
  * sqs.c
  *	  Amazon SQS, in its JSON protocol, with S3's events as they come directly, through SNS or
- *through EventBridge.
+ *	  through EventBridge.
  */
 #include "postgres.h"
 

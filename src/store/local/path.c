@@ -4,7 +4,7 @@
  *
  * Links are followed in one place, which compares the result with the boundary.  Everything else
  * opens canonical paths and refuses links, so one that is swapped in after that check leads
- *nowhere.
+ * nowhere.
  */
 #include "postgres.h"
 

@@ -8,7 +8,7 @@
  * prove slow.  Whatever it cannot do, or fails to do, is done with a plain call.
  *
  * Every function waits for all that it submitted, so no buffer is in flight when an error is
- *raised.
+ * raised.
  */
 #include "postgres.h"
 
