@@ -44,8 +44,12 @@ typedef enum CellKind
 /* The text of an XML element: the field would be an array if the element came twice. */
 #define CELL_REPEATABLE 0x04
 
-/* A CELL_TIMESTAMPTZ whose file leaves the zone to custom, so its UTC reading is a timestamp too. */
+/* A CELL_TIMESTAMPTZ whose file leaves the zone to custom, so its UTC reading is a timestamp too.
+ */
 #define CELL_ZONE_IMPLIED 0x10
+
+/* Two characters from a folder's name, as in month=01: a zero there only pads. */
+#define CELL_PADDED 0x20
 
 typedef struct Cell
 {

@@ -42,6 +42,7 @@ converter_nest(Converter *converter, Oid type, int32 typmod)
 {
 	converter->inner = converter_create(type, typmod, false, converter->rules);
 	converter->has_spelling = converter->inner->has_spelling;
+	converter->told = converter->inner->told;
 	converter->may_raise |= converter->inner->may_raise;
 }
 
@@ -206,6 +207,12 @@ convert_and_discard(Converter *converter, const Cell *cells, int count, Conversi
 	pfree(pass->arena);
 	pfree(out.values);
 	pfree(out.states);
+}
+
+Spelling
+converter_told(const Converter *converter)
+{
+	return converter->told;
 }
 
 Spelling

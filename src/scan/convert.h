@@ -26,6 +26,9 @@ extern int converter_run(Converter *converter, const Cell *cells, int count,
 
 #define CONVERT_NEEDS_SURVEY (-1)
 
+/* What the options say of the order of day and month, if the type has one. */
+extern Spelling converter_told(const Converter *converter);
+
 /* What these cells show, for a survey of the file. */
 extern Spelling converter_survey(Converter *converter, const Cell *cells, int count);
 

@@ -278,6 +278,7 @@ moment_converter_init(Converter *converter)
 		return false;
 	converter->convert = convert_moment;
 	converter->has_spelling = true;
+	converter->told = converter->notation.formats.order;
 	converter->state = zone_from_rules(converter->rules);
 	return true;
 }

@@ -35,7 +35,7 @@ read_written_number(const Converter *converter, const Cell *cell, Conversion *pa
 		return MISFIT_INVALID;
 	if (converter->strict && cell->kind == CELL_STRING)
 		return MISFIT_STRING;
-	if (converter->strict && (number->flags & NUMBER_CODE))
+	if (converter->strict && (number->flags & NUMBER_CODE) && !(cell->flags & CELL_PADDED))
 		return MISFIT_CODE;
 	pass->spelling->shown |= number->shows;
 	return number->doubt != 0 ? settle_decimal_mark(number, pass) : FITS;

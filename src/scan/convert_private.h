@@ -66,6 +66,7 @@ struct Converter
 	ConvertUsual convert_usual; /* may be NULL */
 	bool takes_blanks;
 	bool has_spelling; /* its values can show a Spelling */
+	Spelling told;	   /* the order of day and month, if the options give it */
 	bool may_raise;	   /* it runs code that answers a misfit with an error */
 	Converter *inner;  /* of an array's elements, a domain's base or a range's bounds */
 	void *state;

@@ -118,7 +118,9 @@ remember_spelling(FileScan *scan)
 
 	for (int i = 0; i < schema->count; i++)
 	{
-		Spelling shown = scan->columns[i].spelling.shown;
+		const ScanColumn *column = &scan->columns[i];
+		Spelling shown =
+			column->spelling.shown | (column->converter ? converter_told(column->converter) : 0);
 
 		schema->learned |= (shown & ~schema->columns[i].spelling) != 0;
 		schema->columns[i].spelling |= shown;

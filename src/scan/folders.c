@@ -37,7 +37,8 @@ folder_value(const char *start, const char *end)
 		.bytes = text,
 		.length = (uint32) length,
 		.kind = CELL_TEXT,
-		.flags = utf8_clean_prefix(text, length) < length ? CELL_UNCLEAN : 0,
+		.flags = (utf8_clean_prefix(text, length) < length ? CELL_UNCLEAN : 0) |
+				 (length == 2 ? CELL_PADDED : 0),
 	};
 }
 

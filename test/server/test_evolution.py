@@ -126,3 +126,11 @@ def test_a_row_of_the_users_keeps_such_a_table_text(db, landing):
     (landing / "2.csv").write_text("id\n8\n")
     db.copy_into("t", landing)
     assert db.column("SELECT id FROM t ORDER BY id") == ["007", "8"]
+
+
+def test_january_follows_december_in_a_folders_column(db, landing):
+    for month in ["12", "01"]:
+        (landing / f"month={month}").mkdir()
+        (landing / f"month={month}/a.csv").write_text("id\n1\n")
+        db.copy_into("t", landing)
+    assert db.column("SELECT month FROM t") == [12, 1]

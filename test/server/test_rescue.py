@@ -135,6 +135,13 @@ def test_a_load_remembers_the_order_of_dates_and_a_read_does_not(db, landing):
         read(db, landing, "d date")
 
 
+def test_a_load_remembers_the_order_that_an_option_gave(db, landing):
+    for day, options in ((3, {"dateFormat": "dd/MM/yyyy"}), (5, {})):
+        (landing / f"{day}.csv").write_text(f"d\n0{day}/04/2026\n")
+        db.copy_into("t", landing, **options)
+    assert db.column("SELECT d::text FROM t") == ["2026-04-03", "2026-04-05"]
+
+
 def test_a_read_refuses_a_column_that_changes_its_order_of_dates(db, landing):
     (landing / "a.csv").write_text("d\n25/04/2026\n" + "03/04/2026\n" * 3000 + "04/25/2026\n")
     with pytest.raises(psycopg.DataError, match="dateFormat"):

@@ -213,10 +213,10 @@ def test_the_order_of_day_and_month_is_never_guessed(db, landing):
     assert more("03/04/2026", "04/04/2026") == [RESCUED, "2026-04-04"]
     assert db.types("t")["v"] == "date"
     assert "dateFormat" in db.notices[-1]
-    assert more("03/04/2026", dateFormat="MM/dd/yyyy") == ["2026-03-04"]
     assert more("03/04/2026", "25/04/2026") == ["2026-04-03", "2026-04-25"]
     assert more("05/06/2026") == ["2026-06-05"]
     assert more("05/06/2026", "12/25/2026") == [RESCUED, "2026-12-25"]
+    assert more("03/04/2026", dateFormat="MM/dd/yyyy") == ["2026-03-04"]
 
 
 def test_times_without_a_zone(db, landing):
