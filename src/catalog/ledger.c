@@ -181,7 +181,12 @@ equals(int column, RegProcedure function, Datum value)
 static TransactionId
 probe(Ledger *ledger, Oid index, const ScanKeyData *key, LedgerEntry *entry)
 {
-	ScanKeyData keys[] = {equals(AT_TARGET, F_OIDEQ, ObjectIdGetDatum(ledger->target)), *key};
+	ScanKeyData target = equals(AT_TARGET, F_OIDEQ, ObjectIdGetDatum(ledger->target));
+
+	/* Only the primary key has to list a target; elsewhere it comes last, which saves comparisons.
+	 */
+	ScanKeyData keys[] = {index == ledger->by_url ? target : *key,
+						  index == ledger->by_url ? *key : target};
 	TransactionId writer = InvalidTransactionId;
 	SnapshotData dirty = {0};
 

@@ -42,8 +42,8 @@ CREATE TABLE autoloader.file (
     move_location bytea,
     CONSTRAINT file_pkey PRIMARY KEY (target, url_hash)
 );
-CREATE UNIQUE INDEX file_identity ON autoloader.file (target, identity) WHERE identity IS NOT NULL;
-CREATE INDEX file_content ON autoloader.file (target, content_hash) WHERE content_hash IS NOT NULL;
+CREATE UNIQUE INDEX file_identity ON autoloader.file (identity, target) WHERE identity IS NOT NULL;
+CREATE INDEX file_content ON autoloader.file (content_hash, target) WHERE content_hash IS NOT NULL;
 CREATE INDEX file_unsettled ON autoloader.file (target, state, modified)
     WHERE state IN ('p', 'r', 'f', 'c');
 

@@ -231,6 +231,11 @@ decide(Group *group, Task *task, LedgerEntry *entry, Action *action)
 	const FileInfo *file = &task->file;
 
 	*action = ACTION_NONE;
+	if (group->presumes_new)
+	{
+		*entry = (LedgerEntry){0};
+		return decide_new(group, file, entry, action);
+	}
 	if (ledger_find(group->ledger, file->url, entry) == LEDGER_BUSY)
 		return SETBACK_OVERTAKEN;
 	if (!options->force && ledger_is_settled(entry, file) &&

@@ -26,6 +26,9 @@
 #define MAX_RETRIES 10
 #define MAX_CLAIMS_LOST 100
 
+/* From this many files on, copy_into presumes them new until something says otherwise. */
+#define MANY_FILES 100
+
 #define MAX_BACKOFF_SECONDS 60
 
 typedef struct Load
@@ -43,6 +46,7 @@ typedef struct Load
 	Setback setback;
 	Hindsights hindsights;
 
+	bool presumes_new;
 	bool careful;		   /* some row has been refused, so more will be */
 	ErrorData *lock_error; /* a stream could not lock the table to evolve it */
 } Load;
@@ -135,6 +139,7 @@ try_group(Load *load)
 			.flow = load->run->flow,
 			.is_stream = load->run->commit != NULL,
 			.careful = load->careful,
+			.presumes_new = load->presumes_new,
 			.context = load->context,
 			.hindsights = &load->hindsights,
 		};
@@ -380,7 +385,9 @@ load_groups(Load *load)
 			error = NULL;
 		}
 
-		if (calls_for_care(load, error))
+		if (load->presumes_new)
+			load->presumes_new = false;
+		else if (calls_for_care(load, error))
 			load->careful = true;
 		else if (error != NULL && load->group.phase == PHASE_FINISH && !alone)
 		{
@@ -407,6 +414,7 @@ load_files(LoadRun *run, const FileInfo *files, int count)
 		.run = run,
 		.files = files,
 		.count = count,
+		.presumes_new = run->commit == NULL && count >= MANY_FILES,
 		.tasks = MemoryContextAllocHuge(context, count * sizeof(Task)),
 		.context = AllocSetContextCreate(context, "group", ALLOCSET_DEFAULT_SIZES),
 		.hindsights.context = AllocSetContextCreate(context, "hindsight", ALLOCSET_SMALL_SIZES),

@@ -56,7 +56,8 @@ typedef struct Group
 {
 	const Flow *flow;
 	bool is_stream;
-	bool careful; /* as in SinkSpec */
+	bool careful;	   /* as in SinkSpec */
+	bool presumes_new; /* files are not looked up: the claim on a known one fails */
 	MemoryContext context;
 	Phase phase;
 	LoadTotals totals;

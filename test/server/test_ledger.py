@@ -120,6 +120,19 @@ def test_racing_callers_with_drifting_columns(db, landing):
     assert db.value("SELECT count(extra_2) FROM t") == 100
 
 
+def test_known_files_among_many_new_ones(db, landing):
+    for name, n in [("grows", -1), ("renamed", -2), ("changes", -3)]:
+        write_ids(landing / f"{name}.csv", [n])
+    db.copy_into("t", landing)
+    for n in range(150):
+        write_ids(landing / f"{n}.csv", [n])
+    write_ids(landing / "grows.csv", [-1, -4])
+    write_ids(landing / "changes.csv", [-5])
+    (landing / "renamed.csv").rename(landing / "elsewhere.csv")
+    assert db.copy_into("t", landing)[:2] == (151, 2)
+    assert ids(db) == list(range(-4, 150))
+
+
 def test_crash_in_mid_file(landing):
     write_ids(landing / "a.csv", range(5000))
     with Server() as server:

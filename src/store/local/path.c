@@ -158,6 +158,7 @@ local_describe(const struct statx *status, FileInfo *file, char version[LOCAL_VE
 	file->version = version;
 	file->size = (int64) status->stx_size;
 	file->modified = seconds * USECS_PER_SEC + status->stx_mtime.tv_nsec / 1000;
-	file->identity = Max(hash_numbers(birth, lengthof(birth)), 1);
+	/* The inode leads, so that files made together lie together in the ledger's index. */
+	file->identity = Max(status->stx_ino << 32 | hash_numbers(birth, lengthof(birth)) >> 32, 1);
 	file->complete = false;
 }
