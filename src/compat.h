@@ -15,6 +15,7 @@
 #include "catalog/pg_foreign_server.h"
 #include "commands/explain.h"
 #include "executor/executor.h"
+#include "optimizer/optimizer.h"
 #include "optimizer/pathnode.h"
 #include "parser/parse_relation.h"
 #include "parser/parse_type.h"
@@ -222,6 +223,18 @@ compat_foreign_scan_path(PlannerInfo *root, RelOptInfo *rel)
 	return &create_foreignscan_path(root, rel, NULL, 0, 0, 0, NIL, outer, NULL, NIL, NIL)->path;
 #else
 	return &create_foreignscan_path(root, rel, NULL, 0, 0, 0, NIL, outer, NULL, NIL)->path;
+#endif
+}
+
+/* Puts the expressions of GROUP BY back where the query uses them. */
+static inline void
+compat_flatten_groups(Query *query)
+{
+#if PG_VERSION_NUM >= 180000
+	if (!query->hasGroupRTE)
+		return;
+	query->targetList = (List *) flatten_group_exprs(NULL, query, (Node *) query->targetList);
+	query->havingQual = flatten_group_exprs(NULL, query, query->havingQual);
 #endif
 }
 

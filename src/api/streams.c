@@ -1,6 +1,6 @@
 /*
  * streams.c
- *	  The calls that make, run and watch streams.
+ *	  The calls that make, run and watch streams and pipelines.
  */
 #include "postgres.h"
 
@@ -11,17 +11,20 @@
 #include "miscadmin.h"
 #include "utils/acl.h"
 #include "utils/syscache.h"
+#include "utils/tuplestore.h"
 
 #include "api/arguments.h"
 #include "compat.h"
 #include "location/location.h"
 #include "pipeline/control.h"
+#include "pipeline/deploy.h"
 #include "pipeline/stream.h"
 #include "worker/board.h"
 #include "worker/launcher.h"
 #include "worker/manual.h"
 
 PG_FUNCTION_INFO_V1(autoloader_create_stream);
+PG_FUNCTION_INFO_V1(autoloader_create_pipeline);
 PG_FUNCTION_INFO_V1(autoloader_run);
 PG_FUNCTION_INFO_V1(autoloader_pause);
 PG_FUNCTION_INFO_V1(autoloader_resume);
@@ -86,6 +89,35 @@ autoloader_create_stream(PG_FUNCTION_ARGS)
 }
 
 Datum
+autoloader_create_pipeline(PG_FUNCTION_ARGS)
+{
+	Deployment deployment = {
+		.pipeline = pipeline_from_session(argument_required(fcinfo, 0, "name"),
+										  schedule_parse(argument_text(fcinfo, 3))),
+		.definition = argument_required(fcinfo, 1, "definition"),
+		.variables = PG_ARGISNULL(2) ? NULL : PG_GETARG_JSONB_P(2),
+		.dry_run = argument_flag(fcinfo, 4),
+	};
+	ReturnSetInfo *result = (ReturnSetInfo *) fcinfo->resultinfo;
+	ListCell *cell;
+
+	InitMaterializedSRF(fcinfo, 0);
+	foreach (cell, pipeline_deploy(&deployment))
+	{
+		const PlanStep *step = lfirst(cell);
+		Datum values[] = {CStringGetTextDatum(step->flow), CStringGetTextDatum(step->target),
+						  CStringGetTextDatum(step->kind), CStringGetTextDatum(step->reads),
+						  CStringGetTextDatum(step->action)};
+		bool nulls[lengthof(values)] = {0};
+
+		tuplestore_putvalues(result->setResult, result->setDesc, values, nulls);
+	}
+	if (deployment.pipeline.started && !deployment.dry_run)
+		start_in_background(&deployment.pipeline);
+	return (Datum) 0;
+}
+
+Datum
 autoloader_run(PG_FUNCTION_ARGS)
 {
 	if (fcinfo->context == NULL || !IsA(fcinfo->context, CallContext) ||
@@ -96,7 +128,8 @@ autoloader_run(PG_FUNCTION_ARGS)
 				errhint("To load within a transaction, use autoloader.copy_into."));
 
 	SPI_connect_ext(SPI_OPT_NONATOMIC);
-	manual_run(argument_required(fcinfo, 0, "name"), argument_flag(fcinfo, 1));
+	manual_run(argument_required(fcinfo, 0, "name"), argument_flag(fcinfo, 1),
+			   argument_flag(fcinfo, 2));
 	SPI_finish();
 	PG_RETURN_VOID();
 }

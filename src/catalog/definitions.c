@@ -11,11 +11,13 @@
 /* $1 is this database. */
 #define SELECT_FLOWS(condition)                                                                    \
 	"SELECT f.id, f.name, f.target, f.target_schema, f.target_name, f.path, f.options, f.query,"   \
+	" f.kind, f.position, f.declaration, g.state, g.refresh_reason,"                               \
 	" p.id, p.name, p.owner, coalesce(extract(epoch FROM p.schedule) * 1000000, -1)::bigint,"      \
 	" p.search_path, p.time_zone, p.revision, NOT p.paused AND EXISTS ("                           \
 	"  SELECT FROM autoloader.started WHERE pipeline = p.id AND database = $1)"                    \
 	" FROM autoloader.flow f JOIN autoloader.pipeline p ON p.id = f.pipeline"                      \
-	" WHERE " condition " ORDER BY f.id"
+	" JOIN autoloader.flow_progress g ON g.flow = f.id"                                            \
+	" WHERE " condition " ORDER BY f.position, f.id"
 
 #define ARG_DATABASE ARG(OIDOID, ObjectIdGetDatum(MyDatabaseId))
 
@@ -34,6 +36,11 @@ flow_from_row(const GateResult *result, uint64 row)
 	flow->path = gate_string(result, row, column++);
 	flow->options = gate_jsonb(result, row, column++);
 	flow->query = gate_string(result, row, column++);
+	flow->kind = DatumGetChar(gate_value(result, row, column++));
+	flow->position = DatumGetInt32(gate_value(result, row, column++));
+	flow->declaration = gate_string(result, row, column++);
+	flow->state = DatumGetChar(gate_value(result, row, column++));
+	flow->refresh_reason = gate_string(result, row, column++);
 	pipeline->id = DatumGetInt64(gate_value(result, row, column++));
 	pipeline->name = gate_string(result, row, column++);
 	pipeline->owner = DatumGetObjectId(gate_value(result, row, column++));
@@ -116,13 +123,14 @@ definitions_store_flow(FlowDef *flow)
 	flow->id = id_or_next(flow->id);
 	GATE("WITH progress AS ("
 		 " INSERT INTO autoloader.flow_progress (flow) VALUES ($1) ON CONFLICT DO NOTHING)"
-		 " INSERT INTO autoloader.flow VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)"
+		 " INSERT INTO autoloader.flow VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12)"
 		 " ON CONFLICT (id) DO UPDATE"
-		 " SET (target, target_schema, target_name, path, options, query) = ($4, $5, $6, $7, $8, "
-		 "$9)",
+		 " SET (target, target_schema, target_name, path, options, query, kind, position,"
+		 " declaration) = ($4, $5, $6, $7, $8, $9, $10, $11, $12)",
 		 ARG_INT8(flow->id), ARG_INT8(flow->pipeline.id), arg_text(flow->name), target,
 		 arg_text(flow->target_schema), arg_text(flow->target_name), arg_bytes(flow->path),
-		 arg_pointer(JSONBOID, flow->options), arg_text(flow->query));
+		 arg_pointer(JSONBOID, flow->options), arg_text(flow->query), ARG_CHAR(flow->kind),
+		 ARG(INT4OID, Int32GetDatum(flow->position)), arg_text(flow->declaration));
 }
 
 void
@@ -151,11 +159,25 @@ definitions_set_started(int64 pipeline, bool started)
 void
 definitions_drop_pipeline(int64 pipeline)
 {
-	GATE("WITH flows AS (DELETE FROM autoloader.flow WHERE pipeline = $1 RETURNING id),"
-		 " progress AS (DELETE FROM autoloader.flow_progress WHERE flow IN (TABLE flows)),"
-		 " started AS (DELETE FROM autoloader.started WHERE pipeline = $1)"
+	GATE(
+		"SELECT autoloader.forget_flows(ARRAY(SELECT id FROM autoloader.flow WHERE pipeline = $1))",
+		ARG_INT8(pipeline));
+	GATE("WITH started AS (DELETE FROM autoloader.started WHERE pipeline = $1)"
 		 " DELETE FROM autoloader.pipeline WHERE id = $1",
 		 ARG_INT8(pipeline));
+}
+
+void
+definitions_drop_flow(int64 flow)
+{
+	GATE("SELECT autoloader.forget_flows(ARRAY[$1])", ARG_INT8(flow));
+}
+
+void
+definitions_set_state(int64 flow, FlowState state, const char *refresh_reason)
+{
+	GATE("UPDATE autoloader.flow_progress SET state = $2, refresh_reason = $3 WHERE flow = $1",
+		 ARG_INT8(flow), ARG_CHAR(state), arg_text(refresh_reason));
 }
 
 bool

@@ -27,6 +27,23 @@ typedef struct PipelineDef
 	TimestampTz revision;
 } PipelineDef;
 
+/* The values of these two are stored. */
+typedef enum FlowKind
+{
+	FLOW_FILES = 'f',
+	FLOW_APPEND = 'a',
+	FLOW_CDC = 'c',
+	FLOW_VIEW = 'v'
+} FlowKind;
+
+typedef enum FlowState
+{
+	FLOW_ACTIVE = 'a',
+	FLOW_FINISHED = 'f', /* it was to run ONCE */
+	FLOW_HELD = 'h',	 /* until a full refresh */
+	FLOW_OUTGROWN = 'o'	 /* the same, and that must make its table anew */
+} FlowState;
+
 typedef struct FlowDef
 {
 	int64 id;
@@ -38,12 +55,19 @@ typedef struct FlowDef
 	const char *path;
 	Jsonb *options;
 	const char *query;
+	FlowKind kind;
+	int position;
+	const char *declaration; /* NULL for a stream */
+
+	/* Read, but not stored with the rest */
+	FlowState state;
+	const char *refresh_reason;
 } FlowDef;
 
 /* NULL if there is none. */
 extern FlowDef *definitions_find_flow(int64 id);
 
-/* Lists of FlowDef, in the order in which they were made. */
+/* Lists of FlowDef, each after those that it reads from. */
 extern List *definitions_all_flows(void);
 extern List *definitions_flows_of(const char *pipeline_name);
 extern List *definitions_flows_into(Oid history_owner);
@@ -55,6 +79,10 @@ extern void definitions_store_flow(FlowDef *flow);
 extern void definitions_bind_target(int64 flow, Oid target);
 extern void definitions_set_started(int64 pipeline, bool started);
 extern void definitions_drop_pipeline(int64 pipeline);
+extern void definitions_drop_flow(int64 flow);
+
+/* "refresh_reason" may be NULL. */
+extern void definitions_set_state(int64 flow, FlowState state, const char *refresh_reason);
 
 /* Has the flows into a table start afresh, with a listing.  False if it has none. */
 extern bool definitions_revise_for(Oid history_owner);

@@ -55,11 +55,12 @@ check_version(Relation extensions, HeapTuple tuple)
 		heap_getattr(tuple, Anum_pg_extension_extversion, RelationGetDescr(extensions), &isnull));
 
 	if (strcmp(version, AUTOLOADER_VERSION) != 0)
-		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-				errmsg("extension \"pg_autoloader\" is at version %s, but its library is version %s",
-					   version, AUTOLOADER_VERSION),
-				errhint("Run ALTER EXTENSION pg_autoloader UPDATE.  If the library is the older one, "
-						"install the newer and restart the server."));
+		ereport(
+			ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+			errmsg("extension \"pg_autoloader\" is at version %s, but its library is version %s",
+				   version, AUTOLOADER_VERSION),
+			errhint("Run ALTER EXTENSION pg_autoloader UPDATE.  If the library is the older one, "
+					"install the newer and restart the server."));
 	pfree(version);
 }
 
@@ -165,7 +166,7 @@ copy_result(MemoryContext context)
 }
 
 static GateResult
-run_statement(const char *sql, int count, const GateArg *args)
+run_statement(Snapshot snapshot, const char *sql, int count, const GateArg *args)
 {
 	MemoryContext caller = CurrentMemoryContext;
 	Oid types[MAX_GATE_ARGS];
@@ -182,7 +183,7 @@ run_statement(const char *sql, int count, const GateArg *args)
 	}
 
 	SPI_connect();
-	PushActiveSnapshot(GetLatestSnapshot());
+	PushActiveSnapshot(snapshot ? snapshot : GetLatestSnapshot());
 	if (SPI_execute_snapshot(kept_plan(sql, count, types), values, nulls, GetActiveSnapshot(),
 							 InvalidSnapshot, false, true, 0) < 0)
 		elog(ERROR, "could not run \"%s\"", sql);
@@ -196,7 +197,7 @@ run_statement(const char *sql, int count, const GateArg *args)
 
 /* After an error, aborting the (sub)transaction restores the user and the settings. */
 GateResult
-gate_execute(const char *sql, int count, const GateArg *args)
+gate_execute_in(Snapshot snapshot, const char *sql, int count, const GateArg *args)
 {
 	Oid user;
 	int security;
@@ -210,11 +211,17 @@ gate_execute(const char *sql, int count, const GateArg *args)
 	set_config_option("search_path", "pg_catalog, pg_temp", PGC_USERSET, PGC_S_SESSION,
 					  GUC_ACTION_SAVE, true, 0, false);
 
-	GateResult result = run_statement(sql, count, args);
+	GateResult result = run_statement(snapshot, sql, count, args);
 
 	AtEOXact_GUC(false, guc_level);
 	SetUserIdAndSecContext(user, security);
 	return result;
+}
+
+GateResult
+gate_execute(const char *sql, int count, const GateArg *args)
+{
+	return gate_execute_in(InvalidSnapshot, sql, count, args);
 }
 
 Datum

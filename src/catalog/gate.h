@@ -14,6 +14,7 @@
 #include "catalog/pg_type.h"
 #include "utils/builtins.h"
 #include "utils/jsonb.h"
+#include "utils/snapshot.h"
 #include "utils/timestamp.h"
 
 typedef struct GateArg
@@ -25,6 +26,7 @@ typedef struct GateArg
 
 #define ARG(type, value) ((GateArg){(type), (value), false})
 #define ARG_BOOL(value) ARG(BOOLOID, BoolGetDatum(value))
+#define ARG_CHAR(value) ARG(CHAROID, CharGetDatum((char) (value)))
 #define ARG_INT8(value) ARG(INT8OID, Int64GetDatum(value))
 #define ARG_TIME(value) ARG(TIMESTAMPTZOID, TimestampTzGetDatum(value))
 #define ARG_TABLE(relid) ARG(REGCLASSOID, ObjectIdGetDatum(relid))
@@ -45,6 +47,10 @@ typedef struct GateResult
 
 /* The plan is kept, under the address of "sql". */
 extern GateResult gate_execute(const char *sql, int count, const GateArg *args);
+
+/* The same, but it sees what this snapshot does. */
+extern GateResult gate_execute_in(Snapshot snapshot, const char *sql, int count,
+								  const GateArg *args);
 
 #define GATE(sql, ...)                                                                             \
 	gate_execute((sql), lengthof(((GateArg[]){__VA_ARGS__})), (GateArg[]){__VA_ARGS__})

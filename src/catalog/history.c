@@ -9,6 +9,7 @@
 
 #include "catalog/direct.h"
 #include "catalog/history.h"
+#include "catalog/inbox.h"
 
 struct History
 {
@@ -17,6 +18,7 @@ struct History
 	Oid sequence;
 	DirectTable *loads;
 	DirectTable *bad_records;
+	ArrayBuildState *filled; /* the ids of new loads that have rows */
 };
 
 History *
@@ -24,8 +26,12 @@ history_open(Oid target)
 {
 	History *history = palloc(sizeof(History));
 
-	*history = (History){target, GetUserId(), gate_relation("load_id"), direct_open("load"),
-						 direct_open("bad_record")};
+	*history = (History){target,
+						 GetUserId(),
+						 gate_relation("load_id"),
+						 direct_open("load"),
+						 direct_open("bad_record"),
+						 initArrayResult(INT8OID, CurrentMemoryContext, false)};
 	return history;
 }
 
@@ -34,6 +40,9 @@ history_close(History *history)
 {
 	direct_close(history->loads);
 	direct_close(history->bad_records);
+	if (history->filled->nelems > 0)
+		inbox_announce_loads(history->target, INBOX_LOADED,
+							 makeArrayResult(history->filled, CurrentMemoryContext));
 	pfree(history);
 }
 
@@ -59,9 +68,12 @@ history_add_load(History *history, const LoadRecord *load)
 		arg_bytes(load->url),
 		arg_text(load->stream_name),
 		arg_pointer(JSONBOID, load->recipe),
+		{INT8OID, Int64GetDatum(load->made_from), !load->is_derived},
 	};
 
 	direct_insert(history->loads, row);
+	if (load->rows.loaded > 0)
+		accumArrayResult(history->filled, Int64GetDatum(load->load_id), false, INT8OID, NULL);
 }
 
 void
@@ -86,21 +98,50 @@ history_add_bad_record(History *history, const LoadRecord *load, const BadRecord
 	direct_insert(history->bad_records, row);
 }
 
+#define REPLACE_LOADS(condition)                                                                   \
+	"WITH replaced AS (UPDATE autoloader.load l SET replaced = true"                               \
+	"  WHERE NOT replaced AND " condition " RETURNING load_id, target, rows_loaded),"              \
+	" dropped AS (DELETE FROM autoloader.bad_record"                                               \
+	"  WHERE load_id IN (SELECT load_id FROM replaced)),"                                          \
+	" announced AS (INSERT INTO autoloader.flow_inbox SELECT flow, 'r', load_id"                   \
+	"  FROM replaced JOIN autoloader.flow_input ON input = target WHERE rows_loaded > 0)"          \
+	" SELECT ARRAY(SELECT load_id FROM replaced)"
+
 ArrayType *
 history_replace_loads(int64 file_id)
 {
-	GateResult result = GATE("WITH replaced AS ("
-							 "  UPDATE autoloader.load SET replaced = true"
-							 "  WHERE NOT replaced"
-							 "    AND (load_id = $1 OR file_id = $1 AND file_id <> load_id)"
-							 "  RETURNING load_id),"
-							 " dropped AS ("
-							 "  DELETE FROM autoloader.bad_record"
-							 "  WHERE load_id IN (SELECT load_id FROM replaced)) "
-							 "SELECT ARRAY(SELECT load_id FROM replaced)",
+	GateResult result = GATE(REPLACE_LOADS("(load_id = $1 OR file_id = $1 AND file_id <> load_id)"),
 							 ARG_INT8(file_id));
 
 	return DatumGetArrayTypeP(gate_value(&result, 0, 0));
+}
+
+ArrayType *
+history_replace_derived(Oid target, const char *flow_name, ArrayType *made_from, bool only_outdated)
+{
+	GateResult result =
+		made_from != NULL
+			? GATE(REPLACE_LOADS("target = $1 AND stream_name = $2 AND made_from = ANY ($3)"),
+				   ARG_TABLE(target), arg_text(flow_name), arg_pointer(INT8ARRAYOID, made_from))
+			: GATE(REPLACE_LOADS(
+					   "target = $1 AND stream_name = $2 AND made_from IS NOT NULL AND (NOT $3"
+					   " OR (SELECT replaced FROM autoloader.load WHERE load_id = l.made_from))"),
+				   ARG_TABLE(target), arg_text(flow_name), ARG_BOOL(only_outdated));
+
+	return DatumGetArrayTypeP(gate_value(&result, 0, 0));
+}
+
+bool
+history_derive(Oid target, LoadRecord *load)
+{
+	GateResult result =
+		GATE("SELECT (SELECT url FROM autoloader.load WHERE load_id = $3), EXISTS ("
+			 " SELECT FROM autoloader.load"
+			 " WHERE made_from = $3 AND target = $1 AND stream_name = $2 AND NOT replaced)",
+			 ARG_TABLE(target), arg_text(load->stream_name), ARG_INT8(load->made_from));
+
+	load->url = gate_string(&result, 0, 0);
+	return !DatumGetBool(gate_value(&result, 0, 1));
 }
 
 void

@@ -18,13 +18,17 @@ typedef struct LoadRecord
 	const char *url;
 	const char *stream_name;
 	RowCounts rows;
-	Jsonb *recipe; /* see load/recipe.h; may be NULL */
+	Jsonb *recipe;	 /* see load/recipe.h; may be NULL */
+	bool is_derived; /* from tables, and then: */
+	int64 made_from; /* the load that it read, or 0 */
 } LoadRecord;
 
 /* Lasts no longer than the (sub)transaction that opened it. */
 typedef struct History History;
 
 extern History *history_open(Oid target);
+
+/* Tells the flows that follow the target of the new loads. */
 extern void history_close(History *history);
 
 extern int64 history_next_load_id(History *history);
@@ -35,6 +39,16 @@ extern void history_add_bad_record(History *history, const LoadRecord *load,
 
 /* Marks a file's loads as replaced, drops their bad records, and gives their ids as bigint[]. */
 extern ArrayType *history_replace_loads(int64 file_id);
+
+/*
+ * The same for what a flow made from these loads; if NULL, from any, or with "only_outdated" from
+ * any that has been replaced.
+ */
+extern ArrayType *history_replace_derived(Oid target, const char *flow_name, ArrayType *made_from,
+										  bool only_outdated);
+
+/* Gives the load that the flow would make from another its file's URL.  False if it has made it. */
+extern bool history_derive(Oid target, LoadRecord *load);
 
 extern void history_drop_bad_records(int64 file_id);
 

@@ -4,6 +4,7 @@
  */
 #include "postgres.h"
 
+#include "catalog/inbox.h"
 #include "catalog/retention.h"
 
 void
@@ -27,6 +28,7 @@ retention_drop_bad_records(Oid target, const char *stream_name, TimestampTz befo
 void
 retention_drop_all(Oid target)
 {
+	inbox_announce(target, INBOX_EMPTIED);
 	GATE("WITH loads AS (DELETE FROM autoloader.load WHERE target = $1),"
 		 " bad AS (DELETE FROM autoloader.bad_record WHERE target = $1),"
 		 " progress AS (UPDATE autoloader.flow_progress"

@@ -61,9 +61,11 @@ CREATE TABLE autoloader.load (
     replaced boolean NOT NULL,
     url bytea,
     stream_name text,
-    recipe jsonb  -- if anything was rescued or rejected: the path, options and query of the load
+    recipe jsonb,  -- if anything was rescued or rejected: the path, options and query of the load
+    made_from bigint  -- for a flow that reads tables: the load that it read, or 0
 );
 CREATE INDEX load_later_piece ON autoloader.load (file_id) WHERE file_id <> load_id;
+CREATE INDEX load_made_from ON autoloader.load (made_from) WHERE made_from IS NOT NULL;
 
 -- catalog/history.c writes the columns by position.
 CREATE TABLE autoloader.bad_record (

@@ -23,9 +23,12 @@ CREATE TABLE autoloader.flow (
     target pg_catalog.regclass,  -- NULL until the table exists; till then the next two name it
     target_schema text NOT NULL,
     target_name text NOT NULL,
-    path bytea NOT NULL,
-    options jsonb NOT NULL,
+    path bytea,  -- with the options, NULL if it reads tables
+    options jsonb,
     query text,
+    kind "char" NOT NULL,
+    position integer NOT NULL,  -- after the flows that it reads from
+    declaration text,  -- its table's statement and its own; NULL for a stream
     UNIQUE (pipeline, name)
 );
 
@@ -36,6 +39,8 @@ CREATE TABLE autoloader.flow_progress (
     rows_loaded bigint NOT NULL DEFAULT 0,
     rows_rescued bigint NOT NULL DEFAULT 0,
     rows_rejected bigint NOT NULL DEFAULT 0,
+    state "char" NOT NULL DEFAULT 'a',
+    refresh_reason text,  -- why it needs a full refresh
     creation_crashes integer NOT NULL DEFAULT 0  -- tries at making the table whose process died
 );
 

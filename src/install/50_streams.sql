@@ -10,7 +10,7 @@ RETURNS text LANGUAGE c AS 'MODULE_PATHNAME', 'autoloader_create_stream';
 COMMENT ON FUNCTION autoloader.create_stream IS
     'Loads new files in the background from now on, or alters the stream that does; gives its name';
 
-CREATE PROCEDURE autoloader.run(name text, full_refresh boolean DEFAULT false)
+CREATE PROCEDURE autoloader.run(name text, full_refresh boolean DEFAULT false, force boolean DEFAULT false)
 LANGUAGE c AS 'MODULE_PATHNAME', 'autoloader_run';
 COMMENT ON PROCEDURE autoloader.run IS 'Processes all that is there now, committing as it goes';
 
@@ -29,11 +29,16 @@ COMMENT ON FUNCTION autoloader.drop IS 'Drops a stream or pipeline; its tables a
 -- Not in C, so that DROP TABLE works even if the library cannot be loaded.
 CREATE FUNCTION autoloader.drop_flows() RETURNS event_trigger
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
-BEGIN
-    DELETE FROM autoloader.flow WHERE target IN (
+DECLARE
+    dropped oid[] := ARRAY(
         SELECT objid FROM pg_event_trigger_dropped_objects() WHERE object_type = 'table');
-    IF FOUND THEN
-        DELETE FROM autoloader.flow_progress WHERE flow NOT IN (SELECT id FROM autoloader.flow);
+    flows bigint[] := ARRAY(SELECT id FROM autoloader.flow WHERE target = ANY (dropped));
+BEGIN
+    WITH followers AS (DELETE FROM autoloader.flow_input WHERE input = ANY (dropped) RETURNING flow)
+    INSERT INTO autoloader.flow_inbox SELECT DISTINCT flow, 'e'::"char", 0 FROM followers
+    ON CONFLICT DO NOTHING;
+    IF flows <> '{}' THEN
+        PERFORM autoloader.forget_flows(flows);
         DELETE FROM autoloader.pipeline WHERE id NOT IN (SELECT pipeline FROM autoloader.flow);
         DELETE FROM autoloader.started WHERE pipeline NOT IN (SELECT id FROM autoloader.pipeline);
     END IF;

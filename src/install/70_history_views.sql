@@ -68,7 +68,7 @@ CREATE VIEW autoloader.bad_records WITH (security_barrier) AS
 SELECT
     b.target::text AS target,
     autoloader.path_text(b.url) AS path,
-    b.line,
+    nullif(b.line, 0) AS line,
     b.raw,
     b.fields,
     b.reason,

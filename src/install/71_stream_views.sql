@@ -21,6 +21,8 @@ SELECT
     CASE
         WHEN p.paused OR s.pipeline IS NULL THEN 'paused'
         WHEN pg_catalog.pg_is_in_recovery() THEN 'standby'
+        WHEN g.state = 'f' THEN 'finished'
+        WHEN g.state <> 'a' THEN 'held'
         WHEN p.schedule IS NULL THEN 'manual'
         ELSE 'running'
     END AS state,
@@ -28,6 +30,8 @@ SELECT
         WHEN r.oid IS NULL THEN 'its owner was dropped: call create_stream again to take it over'
         WHEN NOT p.paused AND s.pipeline IS NULL THEN
             'paused because the database was restored or copied: call autoloader.resume'
+        WHEN g.refresh_reason IS NOT NULL THEN
+            'needs a full refresh, as ' || g.refresh_reason || ': call autoloader.run with full_refresh'
         WHEN w.failing THEN 'failing: ' || coalesce(w.error, 'its owner can see why')
         WHEN expected AND NOT w.scheduled THEN
             'no worker runs it: call autoloader.resume, and check shared_preload_libraries and '
@@ -61,7 +65,8 @@ SELECT
     END AS schedule,
     p.owner,
     CASE WHEN trusted THEN f.options END AS options,
-    CASE WHEN trusted THEN f.query END AS query
+    CASE WHEN trusted THEN f.query END AS query,
+    f.name AS flow
 FROM autoloader.pipeline p
 JOIN autoloader.flow f ON f.pipeline = p.id
 LEFT JOIN autoloader.flow_progress g ON g.flow = f.id
@@ -71,7 +76,8 @@ LEFT JOIN autoloader.started s ON s.pipeline = p.id AND s.database = (
 CROSS JOIN LATERAL (
     SELECT
         coalesce(autoloader.may_see_errors(f.target, p.owner), false) AS trusted,
-        NOT p.paused AND p.schedule IS NOT NULL AND NOT pg_catalog.pg_is_in_recovery() AS expected
+        NOT p.paused AND p.schedule IS NOT NULL AND g.state = 'a'
+            AND NOT pg_catalog.pg_is_in_recovery() AS expected
 ) AS facts
 CROSS JOIN LATERAL autoloader.flow_status(f.id) w
 CROSS JOIN LATERAL (
@@ -91,6 +97,6 @@ CROSS JOIN LATERAL (
 ) AS l
 WHERE trusted OR autoloader.may_see_history(f.target)
     OR pg_catalog.pg_has_role('pg_read_all_stats', 'USAGE');
-COMMENT ON VIEW autoloader.streams IS 'Each stream; health is ''ok'', or says what needs a person';
+COMMENT ON VIEW autoloader.streams IS 'Each stream, and each flow of a pipeline; health is ''ok'', or says what needs a person';
 
 GRANT SELECT ON autoloader.streams TO PUBLIC;

@@ -15,9 +15,10 @@
 #include "utils/timestamp.h"
 
 #include "load/evolve.h"
-#include "scan/guard.h"
 #include "load/piece.h"
+#include "scan/guard.h"
 #include "scan/raise.h"
+#include "write/expect.h"
 
 #define GROUP_FILES 1000
 #define GROUP_BYTES ((int64) (16 * MEGABYTE))
@@ -217,8 +218,10 @@ give_up(Load *load, ErrorData *error)
 	bool uploading = error->sqlerrcode == ERRCODE_FILE_TRUNCATED &&
 					 is_unsettled(group, &load->tasks[load->current].file, &(LedgerEntry){0});
 
-	if (error->sqlerrcode == ERRCODE_FILE_MISSING && group->phase == PHASE_READ &&
-		(group->is_stream || options->ignore_missing_files))
+	if (error->sqlerrcode == ERRCODE_EXPECTATION_FAILED && group->is_stream)
+		load->run->halted = error_copy(error, load->run->context);
+	else if (error->sqlerrcode == ERRCODE_FILE_MISSING && group->phase == PHASE_READ &&
+			 (group->is_stream || options->ignore_missing_files))
 		mark_file(load, FILE_MISSING, error);
 	else if (blames_file(error, group->phase) && !uploading &&
 			 (group->is_stream || options->ignore_corrupt_files || options->dry_run))
@@ -363,7 +366,7 @@ load_groups(Load *load)
 	int most_files = GROUP_FILES;
 	int suspect = -1; /* a file that stopped a group, and so gets one to itself */
 
-	while (load->start < load->count)
+	while (load->start < load->count && load->run->halted == NULL)
 	{
 		load->end =
 			group_end(load, suspect < load->start ? most_files : Max(suspect - load->start, 1));

@@ -19,6 +19,7 @@ typedef struct Flow
 	const Options *options;
 	const char *query;
 	const char *stream_name; /* NULL for copy_into */
+	List *expectations;
 } Flow;
 
 typedef struct LoadTotals
@@ -54,6 +55,7 @@ typedef struct LoadRun
 	void (*commit)(void);
 
 	LoadTotals totals;
+	ErrorData *halted; /* by FAIL UPDATE, at a file that is left with those after it */
 } LoadRun;
 
 /*

@@ -119,9 +119,6 @@ extern Setback pour_finish(Group *group);
 /* Why a file's rows cannot be replaced in this table, or NULL if they can. */
 extern const char *replace_obstacle(const Flow *flow);
 
-/* Deletes the rows of these loads, and gives their number. */
-extern uint64 replace_delete_rows(const Flow *flow, ArrayType *load_ids);
-
 /* Keeps a copy of the text, in the given context, unless there is one already. */
 static inline void
 keep_first(const char **first, MemoryContext context, const char *text)

@@ -12,10 +12,11 @@
 #include "utils/memutils.h"
 #include "utils/timestamp.h"
 
+#include "catalog/inbox.h"
 #include "load/evolve.h"
-#include "scan/guard.h"
 #include "load/piece.h"
 #include "load/recipe.h"
+#include "scan/guard.h"
 #include "scan/raise.h"
 
 /* How many rejections a dry run shows for each file. */
@@ -31,6 +32,7 @@ typedef struct Pour
 	LoadRecord load;
 	const char *first_rejection;
 	int64 last_rejected_row;
+	int64 dropped;		   /* by expectations: among the rejected, but no sign of a bad file */
 	int64 rescues_refused; /* rows that the scan rescued and the table did not take */
 	bool claimed;
 	bool repeating; /* a second pass, whose bad records the first has kept */
@@ -91,7 +93,8 @@ keep_bad_record(void *arg, const BadRecord *record)
 	MemoryContextSwitchTo(previous);
 	MemoryContextReset(pour->scratch);
 
-	if (options->max_bad_records >= 0 && pour->load.rows.rejected > options->max_bad_records)
+	if (options->max_bad_records >= 0 &&
+		pour->load.rows.rejected - pour->dropped > options->max_bad_records)
 		fail_file(pour, psprintf("it has more bad records than \"maxBadRecords\" (%lld)",
 								 (long long) options->max_bad_records));
 }
@@ -116,6 +119,20 @@ keep_refused_row(void *arg, int row, const ErrorData *error)
 	record.reason = error_summary(error);
 	MemoryContextSwitchTo(previous);
 	record.hint = record.was_rescued ? "A value of the record found no column that it fits." : NULL;
+	group->pour->rescues_refused += record.was_rescued && !group->pour->repeating;
+	keep_bad_record(group, &record);
+}
+
+static void
+keep_dropped_row(void *arg, int row, const char *reason)
+{
+	Group *group = arg;
+	BadRecord record;
+
+	scan_describe_row(group->scan, row, &record);
+	record.reason = reason;
+	record.hint = NULL;
+	group->pour->dropped += !group->pour->repeating;
 	group->pour->rescues_refused += record.was_rescued && !group->pour->repeating;
 	keep_bad_record(group, &record);
 }
@@ -178,6 +195,8 @@ open_sink(Group *group)
 		.reject = group->careful ? keep_refused_row : NULL,
 		.arg = group,
 		.hindsight = group->careful ? next_hindsight(group) : NULL,
+		.expectations = flow->expectations,
+		.drop = keep_dropped_row,
 	};
 
 	group->phase = PHASE_SETUP;
@@ -414,7 +433,8 @@ end_piece(Pour *pour, bool is_final)
 	const ScanResult *read = scan_result(group->scan);
 	RowCounts *rows = &pour->load.rows;
 
-	if (pour->before.records == 0 && rows->rejected > 0 && rows->rejected >= read->records)
+	if (pour->before.records == 0 && rows->rejected > 0 &&
+		rows->rejected - pour->dropped >= read->records)
 		fail_file(pour, "it holds only bad records");
 	if (!is_final && !write_entry(pour, part_so_far(pour, 0)))
 		return SETBACK_OVERTAKEN;
@@ -474,6 +494,8 @@ pour_finish(Group *group)
 	if (!close_sink(group))
 		return SETBACK_HINDSIGHT;
 	scan_end(group->scan);
+	if (group->flow->options->merge_keys != NIL)
+		inbox_announce(load_history_owner(group->flow->relid), INBOX_CHANGED);
 	if (group->flow->query == NULL && !layout->is_stored)
 		layout_store(layout, group->flow, "first seen", NULL);
 	else if (layout->input->learned)

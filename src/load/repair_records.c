@@ -13,12 +13,14 @@
 #include "utils/guc.h"
 #include "utils/memutils.h"
 
+#include "catalog/expectations.h"
 #include "catalog/gate.h"
 #include "catalog/history.h"
-#include "scan/guard.h"
+#include "catalog/inbox.h"
 #include "load/recipe.h"
 #include "load/repair.h"
 #include "load/target.h"
+#include "scan/guard.h"
 #include "write/sink.h"
 
 /* Up to a batch of one load's bad records. */
@@ -180,14 +182,20 @@ still_bad(void *arg, const BadRecord *record)
 }
 
 static void
-still_refused(void *arg, int row, const ErrorData *error)
+still_dropped(void *arg, int row, const char *reason)
 {
 	BadRecord record;
 
 	scan_describe_row(((Retry *) arg)->scan, row, &record);
-	record.reason = error_summary(error);
+	record.reason = reason;
 	((Retry *) arg)->piece.rows.rescued -= record.was_rescued;
 	still_bad(arg, &record);
+}
+
+static void
+still_refused(void *arg, int row, const ErrorData *error)
+{
+	still_dropped(arg, row, error_summary(error));
 }
 
 /* The scan numbers rows by counting, so where the numbers are used, a run ends at each gap. */
@@ -244,6 +252,8 @@ load_records(void *arg)
 		.reject = still_refused,
 		.arg = retry,
 		.hindsight = &retry->hindsight,
+		.expectations = flow->expectations,
+		.drop = still_dropped,
 	});
 	ScanSpec spec = {
 		.source = flow->source,
@@ -265,6 +275,12 @@ load_records(void *arg)
 	retry->settled = sink_close(sink);
 	scan_end(retry->scan);
 	return retry->settled;
+}
+
+static bool
+runs_user_code(const Flow *flow)
+{
+	return flow->query != NULL || flow->expectations != NIL;
 }
 
 /* A query is its author's code, and never runs with the rights of someone else. */
@@ -315,7 +331,7 @@ static int64
 retry_batch(Retry *retry)
 {
 	History *history = history_open(load_history_owner(retry->flow->relid));
-	bool as_author = retry->flow->query != NULL && retry->role != GetUserId();
+	bool as_author = runs_user_code(retry->flow) && retry->role != GetUserId();
 
 	retry->piece.load_id = history_next_load_id(history);
 	retry->hindsight = (SinkHindsight){.context = CurrentMemoryContext};
@@ -331,6 +347,8 @@ retry_batch(Retry *retry)
 
 	if (repaired > 0)
 		history_add_load(history, &retry->piece);
+	if (repaired > 0 && retry->flow->options->merge_keys != NIL)
+		inbox_announce(load_history_owner(retry->flow->relid), INBOX_CHANGED);
 	history_close(history);
 	return repaired;
 }
@@ -400,7 +418,8 @@ repair_bad_records(Oid relid, Jsonb *overrides)
 			.file = file_as_loaded(root, gate_string(&loads, i, 3)),
 		};
 
-		if (retry.flow->query == NULL || has_privs_of_role(GetUserId(), retry.role))
+		retry.flow->expectations = expectations_uncounted(root, retry.piece.stream_name);
+		if (!runs_user_code(retry.flow) || has_privs_of_role(GetUserId(), retry.role))
 			repaired += retry_load(&retry);
 		else
 			ereport(NOTICE,

@@ -6,6 +6,7 @@
 #define LOAD_TARGET_H
 
 #include "storage/lockdefs.h"
+#include "utils/array.h"
 
 #include "load/load.h"
 #include "schema/schema.h"
@@ -20,6 +21,9 @@ extern void target_check(Oid relid);
 extern void target_check_owner(Oid relid);
 
 extern bool target_is_empty(Oid relid);
+
+/* Deletes the rows of these loads, and gives their number. */
+extern uint64 replace_delete_rows(const Flow *flow, ArrayType *load_ids);
 
 /* From now on the table counts as having history, though no file may have loaded. */
 extern void target_begin_history(const Flow *flow);

@@ -11,12 +11,16 @@
 #include "utils/acl.h"
 #include "utils/lsyscache.h"
 
-#include "scan/guard.h"
 #include "load/target.h"
 #include "pipeline/control.h"
 #include "pipeline/locks.h"
+#include "pipeline/view/changes.h"
+#include "scan/guard.h"
 
 #define LONGEST_SCHEDULE (100 * 366 * USECS_PER_DAY)
+
+/* A name goes into every ledger row and notification. */
+#define MAX_NAME_LENGTH 200
 
 typedef struct ScheduleText
 {
@@ -54,6 +58,15 @@ schedule_parse(const char *text)
 				errhint("Give 'continuous', 'manual', or an interval such as '5 minutes', "
 						"from 1 millisecond to 100 years."));
 	return (int64) schedule.microseconds;
+}
+
+void
+pipeline_check_name(const char *name)
+{
+	if (name[0] == '\0' || strlen(name) > MAX_NAME_LENGTH)
+		ereport(ERROR, errcode(ERRCODE_INVALID_NAME),
+				errmsg("a stream's or pipeline's name must be from 1 to %d bytes long",
+					   MAX_NAME_LENGTH));
 }
 
 /* Temporary tables come last, so that those of a session that calls run() hide nothing. */
@@ -146,6 +159,7 @@ pipeline_drop(const char *name, bool missing_ok)
 	}
 	pipeline_quiesce(pipeline_of(flows));
 	definitions_drop_pipeline(pipeline_of(flows)->id);
+	changes_unwatch_unread();
 	foreach (cell, flows)
 	{
 		const FlowDef *flow = lfirst(cell);

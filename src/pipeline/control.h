@@ -10,6 +10,8 @@
 /* 'continuous', 'manual' or an interval; NULL is continuous. */
 extern int64 schedule_parse(const char *text);
 
+extern void pipeline_check_name(const char *name);
+
 /* A new pipeline of the current user's, with the session's settings. */
 extern PipelineDef pipeline_from_session(const char *name, int64 schedule);
 

@@ -9,12 +9,13 @@
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
 
-#include "pipeline/pending.h"
+#include "catalog/expectations.h"
 #include "pipeline/contact.h"
 #include "pipeline/file_flow.h"
 #include "pipeline/first_table.h"
 #include "pipeline/intake.h"
 #include "pipeline/locks.h"
+#include "pipeline/pending.h"
 #include "pipeline/tidy.h"
 #include "scan/raise.h"
 #include "schema/types_notation.h"
@@ -53,6 +54,7 @@ file_flow_open(Runner *runner)
 		.options = options_parse(NULL, given, SCOPE_STREAM),
 		.query = def->query,
 		.stream_name = def->name,
+		.expectations = def->declaration ? expectations_of(def->id) : NIL,
 	};
 }
 
@@ -135,7 +137,9 @@ load_batch(Loading *loading, FileBatch *batch)
 	loading->recorded = loading->run.totals = (LoadTotals){0};
 	LockRelationOid(runner->flow.relid, RowExclusiveLock);
 	load_files(&loading->run, batch->files, batch->count);
-	if (loading->run.totals.files_deferred > 0)
+	if (loading->run.halted != NULL)
+		runner_fail(runner, loading->run.halted);
+	if (loading->run.totals.files_deferred > 0 || loading->run.halted != NULL)
 		pending_return(runner->flow.relid, batch->claim);
 	commit_progress();
 	pending_finish(batch);
@@ -166,7 +170,8 @@ load_next_batch(Loading *loading)
 
 	MemoryContextReset(loading->run.context);
 	MemoryContextSwitchTo(loading->run.context);
-	if (!pending_is_empty(runner) && runner_hold_definition(runner))
+	if (runner->turn->failure == NULL && !pending_is_empty(runner) &&
+		runner_hold_definition(runner))
 	{
 		if (check_target(loading))
 			batch = pending_claim(runner, loading->horizon);

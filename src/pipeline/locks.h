@@ -17,7 +17,8 @@ typedef enum PipelineLock
 	LOCK_PIPELINE, /* shared over a batch, exclusive for a change */
 	LOCK_CLAIMING, /* of a flow, while a batch is chosen */
 	LOCK_CLAIM,	   /* of a batch, for as long as its process works on it */
-	LOCK_TIDYING
+	LOCK_TIDYING,
+	LOCK_TARGET /* of a table, by its name, for a flow that fills it from other tables */
 } PipelineLock;
 
 /* Until the transaction ends. */

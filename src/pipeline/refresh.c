@@ -1,24 +1,54 @@
 /*
  * refresh.c
- *	  A full refresh: emptying a flow's table and its history, so that all is read again.
+ *	  A full refresh: emptying a pipeline's tables and their history, so that all is read again.
+ *
+ * A table is truncated, which keeps its grants, indexes and dependent views, unless its definition
+ * has outgrown it.  A materialized view keeps its rows until it has been computed again.
  */
 #include "postgres.h"
 
 #include "storage/lmgr.h"
+#include "utils/lsyscache.h"
 
+#include "catalog/expectations.h"
+#include "catalog/inbox.h"
 #include "catalog/retention.h"
 #include "load/target.h"
 #include "load/user_sql.h"
 #include "pipeline/control.h"
+#include "pipeline/derived/shape.h"
 #include "pipeline/file_flow.h"
 #include "pipeline/refresh.h"
 #include "scan/raise.h"
 
+#define GO_ON_HINT "To go on without such files, call autoloader.run with force => true."
+
+typedef struct Refresh
+{
+	Runner runner;
+	List *flows;
+	List *sources; /* a Flow for each that fills the current table from files */
+} Refresh;
+
+static const Flow *
+find_source(const Refresh *refresh, const LedgerEntry *entry)
+{
+	ListCell *cell;
+
+	foreach (cell, refresh->sources)
+	{
+		const Flow *flow = lfirst(cell);
+
+		if (source_covers(flow->source, flow->options, entry->file.url))
+			return flow;
+	}
+	return NULL;
+}
+
 static void
 check_reloadable(void *arg, LedgerEntry *entry)
 {
-	const Flow *flow = arg;
-	Store *store = flow->source->store;
+	const Refresh *refresh = arg;
 	const char *url = entry->file.url;
 	FileInfo file;
 	Fault fault;
@@ -26,49 +56,140 @@ check_reloadable(void *arg, LedgerEntry *entry)
 	if (entry->loaded.rows.loaded == 0)
 		return;
 
-	bool is_ours = (entry->stream_name && strcmp(entry->stream_name, flow->stream_name) == 0) ||
-				   source_covers(flow->source, flow->options, url);
+	const Flow *flow = find_source(refresh, entry);
 
-	if (!is_ours || !store->stat(store, url, &file, &fault))
+	if (flow == NULL || !flow->source->store->stat(flow->source->store, url, &file, &fault))
 		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-				errmsg("a full refresh of \"%s\" would lose the rows of \"%s\"", flow->stream_name,
-					   printable(url)),
-				is_ours ? errdetail("The file cannot be read again: %s.", printable(fault.message))
-						: errdetail("The file is not in this stream's source."),
-				errhint("To go on without such files, drop their history with "
-						"autoloader.forget_files."));
+				errmsg("a full refresh of \"%s\" would lose the rows of \"%s\"",
+					   refresh->runner.def->pipeline.name, printable(url)),
+				flow ? errdetail("The file cannot be read again: %s.", printable(fault.message))
+					 : errdetail("The file is not in its source."),
+				errhint(GO_ON_HINT));
 }
 
 static void
-empty_target(Runner *runner)
+check_files(Refresh *refresh, Oid relid)
 {
-	Flow *flow = &runner->flow;
+	Ledger *ledger = ledger_open(relid, true);
+	ListCell *cell;
 
-	target_check_owner(flow->relid);
-	if (load_history_owner(flow->relid) != flow->relid)
+	refresh->sources = NIL;
+	foreach (cell, refresh->flows)
+	{
+		Runner *opened = palloc(sizeof(Runner));
+
+		*opened = refresh->runner;
+		opened->def = lfirst(cell);
+		if (opened->def->target != relid || opened->def->kind != FLOW_FILES)
+			continue;
+		file_flow_open(opened);
+		refresh->sources = lappend(refresh->sources, &opened->flow);
+	}
+	ledger_each(ledger, check_reloadable, refresh);
+	ledger_close(ledger);
+}
+
+/* The rows that another's flow made from tables would not come again. */
+static void
+check_other_flows(const FlowDef *def)
+{
+	ListCell *cell;
+
+	foreach (cell, definitions_flows_into(def->target))
+	{
+		const FlowDef *other = lfirst(cell);
+
+		if (other->pipeline.id != def->pipeline.id && other->kind != FLOW_FILES)
+			ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+					errmsg("a full refresh of \"%s\" would lose the rows of pipeline \"%s\"",
+						   def->pipeline.name, other->pipeline.name),
+					errhint(GO_ON_HINT));
+	}
+}
+
+/* Unbinds its flows if it is, so that they are not dropped with it. */
+static bool
+release_if_outgrown(const Refresh *refresh, Oid relid)
+{
+	bool outgrown = false;
+	ListCell *cell;
+
+	foreach (cell, refresh->flows)
+		outgrown |= ((FlowDef *) lfirst(cell))->target == relid &&
+					((FlowDef *) lfirst(cell))->state == FLOW_OUTGROWN;
+	if (!outgrown || !shape_is_ours(relid))
+		return false;
+	foreach (cell, refresh->flows)
+	{
+		FlowDef *def = lfirst(cell);
+
+		if (def->target != relid)
+			continue;
+		def->target = InvalidOid;
+		definitions_store_flow(def);
+	}
+	return true;
+}
+
+static void
+empty_table(Refresh *refresh, FlowDef *def, bool force)
+{
+	Oid relid = def->target;
+
+	target_check_owner(relid);
+	if (load_history_owner(relid) != relid)
 		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
 				errmsg("cannot refresh a partition, whose history is that of its whole table"));
-	pipeline_quiesce(&runner->def->pipeline);
-	LockRelationOid(flow->relid, AccessExclusiveLock);
+	if (def->kind == FLOW_VIEW && def->state != FLOW_OUTGROWN)
+		return;
+	LockRelationOid(relid, AccessExclusiveLock);
+	if (!force)
+	{
+		check_files(refresh, relid);
+		check_other_flows(def);
+	}
+	shape_drop_companion(def);
+	retention_drop_all(relid);
+	(void) definitions_revise_for(relid);
+	user_sql(psprintf("%s TABLE %s", release_if_outgrown(refresh, relid) ? "DROP" : "TRUNCATE",
+					  target_sql_name(relid)),
+			 NULL);
+}
 
-	Ledger *ledger = ledger_open(flow->relid, true);
-
-	ledger_each(ledger, check_reloadable, flow);
-	ledger_close(ledger);
-	user_sql(psprintf("TRUNCATE %s", target_sql_name(flow->relid)), NULL);
-	retention_drop_all(flow->relid);
-	(void) definitions_revise_for(flow->relid);
+static void
+restart_flow(FlowDef *def)
+{
+	definitions_set_state(def->id, FLOW_ACTIVE, NULL);
+	expectations_reset(def->id);
+	if (def->kind != FLOW_FILES)
+		inbox_ask_for_backfill(def->id);
+	else if (def->declaration != NULL)
+		shape_make_declared(def, script_restore_flow(def->declaration)->table);
 }
 
 void
-refresh_flow(Turn *turn)
+refresh_pipeline(const FlowDef *flow, bool force)
 {
-	Runner runner;
+	Turn turn = {.flow = flow->id, .kind = TURN_MANUAL, .despite_pause = true};
+	Refresh refresh;
+	List *emptied = NIL;
+	ListCell *cell;
 
-	if (!runner_open(&runner, turn))
+	if (!runner_open(&refresh.runner, &turn))
 		return;
-	file_flow_open(&runner);
-	if (OidIsValid(runner.flow.relid))
-		empty_target(&runner);
-	runner_close(&runner);
+	pipeline_quiesce(&flow->pipeline);
+	refresh.flows = definitions_flows_of(flow->pipeline.name);
+	foreach (cell, refresh.flows)
+	{
+		FlowDef *def = lfirst(cell);
+
+		if (!OidIsValid(def->target) || list_member_oid(emptied, def->target))
+			continue;
+		emptied = lappend_oid(emptied, def->target);
+		empty_table(&refresh, def, force);
+	}
+	foreach (cell, refresh.flows)
+		restart_flow(lfirst(cell));
+	definitions_store_pipeline(&refresh.runner.def->pipeline);
+	runner_close(&refresh.runner);
 }

@@ -1,13 +1,16 @@
 /*
  * refresh.h
- *	  A full refresh: emptying a flow's table and its history, so that all is read again.
+ *	  A full refresh: emptying a pipeline's tables and their history, so that all is read again.
  */
 #ifndef PIPELINE_REFRESH_H
 #define PIPELINE_REFRESH_H
 
-#include "pipeline/turn.h"
+#include "catalog/definitions.h"
 
-/* Called like turn_take(), for a manual turn.  Refuses if some rows could not be loaded again. */
-extern void refresh_flow(Turn *turn);
+/*
+ * Given any of its flows; called like turn_take() for a manual turn, and all in one transaction.
+ * Without "force", refuses if some rows could not be loaded again.
+ */
+extern void refresh_pipeline(const FlowDef *flow, bool force);
 
 #endif

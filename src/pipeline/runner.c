@@ -29,6 +29,7 @@
 #include "load/target.h"
 #include "pipeline/locks.h"
 #include "pipeline/runner.h"
+#include "scan/guard.h"
 
 #define DEFINITION_RETRY (200 * INT64CONST(1000))
 #define STANDBY_PATIENCE (3 * USECS_PER_SEC)
@@ -257,6 +258,12 @@ void
 runner_let_go_definition(Runner *runner)
 {
 	pipeline_let_go(LOCK_PIPELINE, runner->def->pipeline.id, ShareLock);
+}
+
+void
+runner_fail(Runner *runner, ErrorData *error)
+{
+	runner->turn->failure = error_copy(error, MemoryContextGetParent(runner->context));
 }
 
 void

@@ -63,6 +63,9 @@ extern bool runner_wait_for_settling(Runner *runner, TimestampTz time);
 extern bool runner_hold_definition(Runner *runner);
 extern void runner_let_go_definition(Runner *runner);
 
+/* Keeps an error whose work has been undone, to be raised when the turn is over. */
+extern void runner_fail(Runner *runner, ErrorData *error);
+
 /* Makes the next turn due no later than this. */
 extern void runner_due_by(Runner *runner, TimestampTz time);
 

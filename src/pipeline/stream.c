@@ -24,9 +24,6 @@
 #include "scan/raise.h"
 #include "schema/types.h"
 
-/* A name goes into every ledger row and notification. */
-#define MAX_NAME_LENGTH 200
-
 static void
 refuse_options(const char *message, const char *hint)
 {
@@ -161,6 +158,13 @@ prepare_flow(Flow *flow, bool is_new)
 	(void) load_prepare_target(&run, NULL, 0);
 }
 
+void
+stream_prepare_flow(Flow *flow, bool is_new)
+{
+	check_options(flow->source, flow->options);
+	prepare_flow(flow, is_new);
+}
+
 static FlowDef *
 store_stream(const Flow *flow, const PipelineDef *pipeline, int64 flow_id)
 {
@@ -176,6 +180,7 @@ store_stream(const Flow *flow, const PipelineDef *pipeline, int64 flow_id)
 		.path = flow->source->url,
 		.options = flow->options->given,
 		.query = flow->query,
+		.kind = FLOW_FILES,
 	};
 	definitions_store_pipeline(&def->pipeline);
 	definitions_store_flow(def);
@@ -216,14 +221,16 @@ stream_declare(Flow *flow, int64 schedule)
 
 	if (!is_named)
 		flow->stream_name = default_name;
-	if (flow->stream_name[0] == '\0' || strlen(flow->stream_name) > MAX_NAME_LENGTH)
-		ereport(ERROR, errcode(ERRCODE_INVALID_NAME),
-				errmsg("a stream's name must be from 1 to %d bytes long", MAX_NAME_LENGTH));
+	pipeline_check_name(flow->stream_name);
 	check_options(flow->source, flow->options);
 
 	List *flows = pipeline_find_for_change(flow->stream_name, true);
 	PipelineDef pipeline = pipeline_from_session(flow->stream_name, schedule);
 
+	if (flows != NIL && ((FlowDef *) linitial(flows))->declaration != NULL)
+		ereport(ERROR, errcode(ERRCODE_DUPLICATE_OBJECT),
+				errmsg("\"%s\" is the name of a pipeline", flow->stream_name),
+				errhint("Give the stream a name of its own, with the argument \"name\"."));
 	if (flows != NIL)
 		return alter_stream(linitial(flows), flow, &pipeline, is_named);
 	prepare_flow(flow, true);
@@ -245,7 +252,7 @@ stream_relocate(Oid history_owner, const char *old_prefix, const char *new_prefi
 	{
 		FlowDef *flow = lfirst(cell);
 
-		flow->path = url_relocate(flow->path, old_prefix, new_prefix);
+		flow->path = flow->path ? url_relocate(flow->path, old_prefix, new_prefix) : NULL;
 		if (flow->path == NULL)
 			continue;
 		(void) pipeline_find_for_change(flow->pipeline.name, false);

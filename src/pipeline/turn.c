@@ -4,9 +4,80 @@
  */
 #include "postgres.h"
 
-#include "pipeline/pending.h"
+#include "catalog/inbox.h"
 #include "pipeline/contact.h"
+#include "pipeline/derived/shape.h"
+#include "pipeline/derived/table_flow.h"
 #include "pipeline/file_flow.h"
+#include "pipeline/pending.h"
+#include "scan/guard.h"
+
+/* A pipeline's flow from files is a stream's, save for what its statements say of the table. */
+static void
+step_declared_files(Runner *runner)
+{
+	FlowDef *def = runner->def;
+	const FlowSpec *spec = script_restore_flow(def->declaration);
+	const FlowNotes *notes = &runner->turn->notes;
+	bool had_table = OidIsValid(def->target);
+
+	file_flow_open(runner);
+	file_flow_step(runner);
+	if (!OidIsValid(runner->flow.relid))
+		return;
+	if (!had_table)
+		shape_comment(runner->flow.relid, spec->table);
+	if (spec->once && notes->listed_at >= def->pipeline.revision &&
+		notes->list_trouble[0] == '\0' && !runner->interrupted && pending_is_empty(runner))
+		definitions_set_state(def->id, FLOW_FINISHED, NULL);
+}
+
+static bool
+refuse_held_flow(void *arg)
+{
+	const FlowDef *def = arg;
+
+	ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+			errmsg("flow \"%s\" needs a full refresh, as %s", def->name, def->refresh_reason),
+			errhint("Run CALL autoloader.run(%s, full_refresh => true).",
+					quote_literal_cstr(def->pipeline.name)));
+}
+
+static void
+wake_followers(Runner *runner)
+{
+	int count;
+	const int64 *flows = inbox_flows_to_wake(runner->def->id, &count);
+
+	if (count > 0)
+		runner_commit(runner, COMMIT_USUAL);
+	for (int i = 0; i < count; i++)
+		runner->turn->wake(flows[i]);
+}
+
+static void
+step(Runner *runner)
+{
+	const FlowDef *def = runner->def;
+
+	if (def->state != FLOW_ACTIVE)
+	{
+		if (def->state != FLOW_FINISHED && runner->turn->kind == TURN_MANUAL)
+			runner_fail(runner, guarded(refuse_held_flow, runner->def));
+		runner->turn->withdrawn = true;
+		return;
+	}
+	if (def->kind != FLOW_FILES)
+		table_flow_step(runner);
+	else if (def->declaration != NULL)
+		step_declared_files(runner);
+	else
+	{
+		file_flow_open(runner);
+		file_flow_step(runner);
+	}
+	wake_followers(runner);
+}
 
 void
 turn_take(Turn *turn)
@@ -18,10 +89,11 @@ turn_take(Turn *turn)
 	{
 		if (!runner_open(&runner, turn))
 			return;
-		file_flow_open(&runner);
-		file_flow_step(&runner);
+		step(&runner);
 		runner_close(&runner);
-	} while (runner.interrupted && turn->kind == TURN_MANUAL);
+	} while (runner.interrupted && turn->kind == TURN_MANUAL && turn->failure == NULL);
+	if (turn->failure != NULL && turn->kind != TURN_MANUAL)
+		ReThrowError(turn->failure);
 }
 
 void

@@ -74,7 +74,11 @@ struct Turn
 	/* Says that this many more processes could load the flow's files. */
 	void (*ask_for_help)(const Turn *turn, int count);
 
+	/* Has a scheduled flow that follows this one's table look now. */
+	void (*wake)(int64 flow);
+
 	/* Results */
+	ErrorData *failure; /* that ended a manual turn in good order, for the caller to raise */
 	TimestampTz due_at; /* of the next turn of this kind; DT_NOEND for none */
 	bool withdrawn;		/* the flow is gone, paused or manual now */
 };

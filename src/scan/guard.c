@@ -58,3 +58,20 @@ error_summary(const ErrorData *error)
 		appendStringInfo(&summary, " %s", error->hint);
 	return summary.data;
 }
+
+static bool
+raise_again(void *error)
+{
+	ReThrowError(error);
+}
+
+/* The server copies only the error that is being handled. */
+ErrorData *
+error_copy(ErrorData *error, MemoryContext context)
+{
+	MemoryContext caller = MemoryContextSwitchTo(context);
+	ErrorData *copy = guarded(raise_again, error);
+
+	MemoryContextSwitchTo(caller);
+	return copy;
+}

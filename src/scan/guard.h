@@ -14,4 +14,7 @@ extern ErrorData *guarded(bool (*work)(void *arg), void *arg);
 /* An error's message, detail and hint as one text. */
 extern char *error_summary(const ErrorData *error);
 
+/* A copy that lasts as long as this context. */
+extern ErrorData *error_copy(ErrorData *error, MemoryContext context);
+
 #endif

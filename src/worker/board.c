@@ -194,6 +194,21 @@ job_add_event(Job *job, const char *url, TimestampTz closed_at)
 	job->events_size += size;
 }
 
+static void
+wake_flow(int64 flow)
+{
+	board_lock();
+
+	Job *job = job_find(MyDatabaseId, flow);
+
+	if (job != NULL && job->scheduled)
+	{
+		job_due_by(job, GetCurrentTimestamp());
+		board_wake_launcher();
+	}
+	board_unlock();
+}
+
 void
 job_begin_turn(Job *job, Turn *turn)
 {
@@ -202,6 +217,7 @@ job_begin_turn(Job *job, Turn *turn)
 	turn->despite_pause =
 		turn->kind == TURN_MANUAL || (turn->kind == TURN_HELPING && job->help_despite_pause);
 	turn->ask_for_help = board_ask_for_help;
+	turn->wake = wake_flow;
 	if (turn->kind != TURN_SCHEDULED)
 		return;
 

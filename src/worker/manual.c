@@ -62,16 +62,16 @@ finish_turn(const Turn *turn, const char *error)
 	board_unlock();
 }
 
-static void
-run_flow(const FlowDef *def, bool full_refresh)
+/* Gives an error that need not keep other flows from running, or NULL. */
+static ErrorData *
+run_flow(const FlowDef *def)
 {
 	MemoryContext context = CurrentMemoryContext;
 	Turn *turn = palloc0(sizeof(Turn));
 
 	turn->kind = TURN_MANUAL;
 	begin_turn(def, turn);
-	if (full_refresh)
-		refresh_flow(turn);
+
 	PG_TRY();
 	{
 		turn_take(turn);
@@ -87,16 +87,30 @@ run_flow(const FlowDef *def, bool full_refresh)
 		PG_RE_THROW();
 	}
 	PG_END_TRY();
-	finish_turn(turn, "");
+	finish_turn(turn, turn->failure ? error_summary(turn->failure) : "");
 	if (turn->notes.list_trouble[0] != '\0')
 		ereport(WARNING, errmsg_internal("%s", turn->notes.list_trouble));
+	return turn->failure;
 }
 
 void
-manual_run(const char *name, bool full_refresh)
+manual_run(const char *name, bool full_refresh, bool force)
 {
+	List *flows = pipeline_find_owned(name, false);
+	ErrorData *first_failure = NULL;
 	ListCell *cell;
 
-	foreach (cell, pipeline_find_owned(name, false))
-		run_flow(lfirst(cell), full_refresh);
+	if (full_refresh)
+	{
+		refresh_pipeline(linitial(flows), force);
+		launcher_announce_change();
+	}
+	foreach (cell, flows)
+	{
+		ErrorData *failure = run_flow(lfirst(cell));
+
+		first_failure = first_failure ? first_failure : failure;
+	}
+	if (first_failure != NULL)
+		ReThrowError(first_failure);
 }

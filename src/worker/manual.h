@@ -6,6 +6,6 @@
 #define WORKER_MANUAL_H
 
 /* Commits, so it needs a non-atomic SPI connection. */
-extern void manual_run(const char *name, bool full_refresh);
+extern void manual_run(const char *name, bool full_refresh, bool force);
 
 #endif

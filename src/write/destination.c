@@ -91,7 +91,7 @@ is_builtin_constraint(const Trigger *trigger)
 static bool
 would_fire(const Destination *target, const Trigger *trigger)
 {
-	return trigger->tgenabled != TRIGGER_DISABLED &&
+	return trigger->tgenabled != TRIGGER_DISABLED && !trigger_notes_changes(trigger) &&
 		   (TRIGGER_FOR_INSERT(trigger->tgtype) ||
 			(target->merge && TRIGGER_FOR_UPDATE(trigger->tgtype)));
 }

@@ -57,4 +57,14 @@ extern BufferAccessStrategy destination_ring(Destination *target, size_t bytes);
 /* Does an upsert set this column in a row that exists? */
 extern bool destination_updates_column(const Destination *target, int column);
 
+/* The trigger by which materialized views learn of changes.  Loads tell them by other means. */
+#define CHANGE_TRIGGER "autoloader_note_change"
+
+static inline bool
+trigger_notes_changes(const Trigger *trigger)
+{
+	return trigger->tgisinternal &&
+		   strncmp(trigger->tgname, CHANGE_TRIGGER, strlen(CHANGE_TRIGGER)) == 0;
+}
+
 #endif

@@ -112,9 +112,8 @@ set_up_parser(ParseState *state, void *arg)
 	state->p_ref_hook_state = arg;
 }
 
-/* Makes an error point into the query, and not into the statement that it is an argument of. */
-static void
-point_into_query(void *text)
+void
+query_point_into(void *text)
 {
 	int position = geterrposition();
 
@@ -131,7 +130,7 @@ analyze(Parsing *parsing)
 {
 	const Statement *statement = parsing->result->statement;
 	ErrorContextCallback callback = {.previous = error_context_stack,
-									 .callback = point_into_query,
+									 .callback = query_point_into,
 									 .arg = pstrdup(statement->text)};
 
 	error_context_stack = &callback;

@@ -31,4 +31,7 @@ extern AttrNumber query_trace(const SourceQuery *query, Expr *expression);
 /* The attributes of "source" that the query reads. */
 extern Bitmapset *query_reads(const SourceQuery *query);
 
+/* An error context callback: points into this text, not the statement that it is an argument of. */
+extern void query_point_into(void *text);
+
 #endif

@@ -22,6 +22,7 @@
 #include "write/backlog.h"
 #include "write/careful.h"
 #include "write/defaults.h"
+#include "write/expect.h"
 #include "write/merge.h"
 #include "write/postponed.h"
 #include "write/sink.h"
@@ -39,6 +40,7 @@ struct Sink
 	SinkSpec spec;
 	Destination *target;
 	Transform *transform; /* NULL without a query */
+	Checker *checker;	  /* NULL without expectations */
 	MemoryContext batch_context;
 	Backlog *backlog; /* NULL if rows are written as they come */
 
@@ -52,6 +54,9 @@ struct Sink
 
 	/* Of the current batch */
 	ErrorData **refusals; /* by input row; NULL in an ordinary sink */
+	TupleTableSlot *row;
+	Bitmapset **violated; /* by stored row */
+	char **drops;		  /* by input row */
 	RowsColumn *filled;
 	bool write_is_safe;
 	int64 written;
@@ -60,6 +65,15 @@ struct Sink
 typedef void (*Stage)(void *sink, const Slice *part);
 
 static int writer_setting = WRITER_AUTO;
+
+/* The last sink to be opened.  An error leaves it here, so it counts only within its
+ * subtransaction. */
+static struct
+{
+	Oid relid;
+	FullTransactionId transaction;
+	SubTransactionId subtransaction;
+} filling;
 
 void
 sink_define_settings(void)
@@ -252,6 +266,52 @@ run_query(Sink *sink, Slice input)
 	return transform_end(sink->transform, &input);
 }
 
+static void
+judge_stage(void *arg, const Slice *part)
+{
+	Sink *sink = arg;
+	MemoryContext caller = enter_stage(sink);
+
+	checker_start(sink->checker);
+	MemoryContextSwitchTo(sink->batch_context);
+	for (int i = 0; i < part->count; i++)
+	{
+		sink->target->current_row = slice_origin(part, i);
+		slice_store(part, part->rows[i], sink->row);
+		sink->violated[part->rows[i]] = checker_judge(sink->checker, sink->row);
+	}
+	MemoryContextSwitchTo(caller);
+}
+
+/* Narrows the batch to the rows that no expectation drops. */
+static void
+hold_to_expectations(Sink *sink, Slice *batch)
+{
+	int *kept = palloc(batch->count * sizeof(int));
+	int count = 0;
+
+	sink->row = MakeSingleTupleTableSlot(CreateTupleDescCopy(sink->target->desc), &TTSOpsVirtual);
+	sink->violated = palloc(batch->stored * sizeof(Bitmapset *));
+	run_stage(sink, judge_stage, batch);
+	for (int i = 0; i < batch->count; i++)
+	{
+		int row = batch->rows[i];
+
+		sink->target->current_row = slice_origin(batch, i);
+		if (sink->violated[row] != NULL)
+			slice_store(batch, row, sink->row);
+
+		char *reason = checker_settle(sink->checker, sink->violated[row], sink->row);
+
+		if (reason != NULL)
+			sink->drops[slice_origin(batch, i)] = reason;
+		else
+			kept[count++] = row;
+	}
+	sink->target->current_row = -1;
+	*batch = slice_select(batch, kept, count);
+}
+
 static bool
 is_all_absent(const RowsColumn *column, int count)
 {
@@ -371,6 +431,11 @@ sink_open(const SinkSpec *spec)
 		AllocSetContextCreate(CurrentMemoryContext, "autoloader batch", ALLOCSET_DEFAULT_SIZES);
 	if (spec->query)
 		sink->transform = transform_create(spec->query, spec->input, sink->target, spec->options);
+	if (spec->expectations != NIL)
+		sink->checker = checker_create(spec->expectations, sink->target->desc);
+	filling.relid = spec->relid;
+	filling.transaction = GetTopFullTransactionId();
+	filling.subtransaction = GetCurrentSubTransactionId();
 	if (may_hold_back(sink))
 		sink->backlog = backlog_create(sink->target, write_stage, sink);
 
@@ -410,12 +475,20 @@ sink_put(Sink *sink, const Rows *rows)
 		leave_out_refused(sink, &batch);
 	if (sink->transform)
 		batch = run_query(sink, batch);
+	if (sink->checker)
+	{
+		sink->drops = palloc0(rows->count * sizeof(char *));
+		hold_to_expectations(sink, &batch);
+	}
 	if (batch.count > 0)
 		write_batch(sink, batch);
 	MemoryContextSwitchTo(caller);
 
 	if (sink->spec.reject)
 		report_refusals(sink, rows->count);
+	for (int i = 0; sink->drops && i < rows->count; i++)
+		if (sink->drops[i] && !(sink->refusals && sink->refusals[i]))
+			sink->spec.drop(sink->spec.arg, i, sink->drops[i]);
 	MemoryContextReset(sink->batch_context);
 	return sink->written;
 }
@@ -424,6 +497,14 @@ int
 sink_current_row(const Sink *sink)
 {
 	return sink->target->current_row;
+}
+
+bool
+sink_is_filling(Oid relid)
+{
+	return filling.relid == relid &&
+		   FullTransactionIdEquals(filling.transaction, GetTopFullTransactionIdIfAny()) &&
+		   SubTransactionIsActive(filling.subtransaction);
 }
 
 bool
@@ -436,6 +517,9 @@ sink_close(Sink *sink)
 
 	bool settled = !sink->target->postponed || postponed_finish(sink->target->postponed);
 
+	if (sink->checker)
+		checker_finish(sink->checker);
+	filling.relid = InvalidOid;
 	if (sink->stage_context)
 		MemoryContextDelete(sink->stage_context);
 	MemoryContextDelete(sink->batch_context);

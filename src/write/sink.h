@@ -46,6 +46,10 @@ typedef struct SinkSpec
 	void (*reject)(void *arg, int row, const ErrorData *error);
 	void *arg;
 	SinkHindsight *hindsight; /* with "reject" */
+
+	/* The query's results are held to these.  An input row that loses one is reported to "drop". */
+	List *expectations;
+	void (*drop)(void *arg, int row, const char *reason);
 } SinkSpec;
 
 /*
@@ -68,6 +72,9 @@ extern int sink_current_row(const Sink *sink);
  * careful sink gives false, roll back and put the same rows in a new one with the same hindsight.
  */
 extern bool sink_close(Sink *sink);
+
+/* Is a sink adding rows to this table now, for a load that will be announced? */
+extern bool sink_is_filling(Oid relid);
 
 /* Is a row to blame for this error, so that a careful sink would set it aside? */
 extern bool sink_blames_row(const ErrorData *error);
