@@ -35,6 +35,9 @@
 #define LIMIT_TEXT(limit) NUMBER_TEXT(limit)
 #define NUMBER_TEXT(number) #number
 
+/* Elements of a value for an array column. */
+#define MAX_ARRAY_ELEMENTS 10000000
+
 /* Distinct top-level fields in one file. */
 #define MAX_FIELDS 100000
 

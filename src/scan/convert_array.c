@@ -12,6 +12,7 @@
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
 
+#include "base/limits.h"
 #include "codec/utf8.h"
 #include "scan/convert_json.h"
 #include "scan/convert_private.h"
@@ -75,6 +76,19 @@ read_json_array(Cursor text, const ElementType *element, Arena *arena, CellArray
 	return true;
 }
 
+/* Judged before it is split, since an element then takes many times the memory of its text. */
+static bool
+has_too_many_elements(const Cell *cell, char delimiter)
+{
+	int count = 1;
+
+	if (cell->length < MAX_ARRAY_ELEMENTS)
+		return false;
+	for (uint32 i = 0; i < cell->length; i++)
+		count += cell->bytes[i] == ',' || cell->bytes[i] == delimiter;
+	return count > MAX_ARRAY_ELEMENTS;
+}
+
 static Verdict
 read_array(const Cell *cell, const ElementType *element, Arena *arena, CellArray *array)
 {
@@ -84,6 +98,8 @@ read_array(const Cell *cell, const ElementType *element, Arena *arena, CellArray
 		return MISFIT_SHAPE;
 	if ((cell->flags & CELL_UNCLEAN) && utf8_clean_prefix(cell->bytes, cell->length) < cell->length)
 		return MISFIT_BYTES;
+	if (has_too_many_elements(cell, element->delimiter))
+		return MISFIT_LENGTH;
 
 	Cursor text = cursor_trimmed(cell->bytes, cell->length);
 

@@ -247,6 +247,13 @@ def test_a_quote_that_stays_open(capped, landing):
     assert (result.rows_loaded, result.rows_rejected) == (17 * 1024 + 2, 1)
 
 
+def test_an_array_of_too_many_elements(capped, landing):
+    (landing / "a.csv.zst").write_bytes(zstd(b'id,a\n1,"{') + repeated(b"1,", 128) + zstd(b'1}"\n'))
+    capped.execute("CREATE TABLE t (id int, a bigint[])")
+    with pytest.raises(psycopg.DataError, match="too long"):
+        capped.copy_into("t", landing, mode="FAILFAST")
+
+
 def test_fields_past_a_full_table_are_rescued(capped, landing):
     (landing / "a.json").write_text(json.dumps(dict.fromkeys(names(100_000), True)))
     capped.copy_into("t", landing)
