@@ -26,6 +26,8 @@ def test_live_streams_reload_nothing(landing):
                 create_stream(etl, "t", landing / "live")
             expect_ids(db, [0])
             loads = db.rows("SELECT * FROM t")
+            # 15.20 gives every column an option that 18.6, the earlier release, refuses.
+            db.execute("UPDATE pg_attribute SET attoptions = NULL WHERE attrelid >= 16384")
             for id in range(1, 300):
                 land(landing / "live" / f"{id}.csv", csv_of(id))
                 if id == 100:
