@@ -126,7 +126,7 @@ alter_table(Evolution *evolution, const SchemaChange *change)
 	const char *action =
 		change->widens < 0 ? psprintf("ADD COLUMN %s", column_sql(column))
 						   : psprintf("ALTER COLUMN %s TYPE %s%s", quote_identifier(column->name),
-									  column_type_sql(column), is_first_type ? " USING NULL" : "");
+									  column_type_name(column), is_first_type ? " USING NULL" : "");
 	ErrorData *error =
 		guarded(run_statement,
 				psprintf("ALTER TABLE %s %s", target_sql_name(evolution->flow->relid), action));

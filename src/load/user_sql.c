@@ -24,14 +24,7 @@ user_sql(const char *sql, const GateArg *argument)
 }
 
 char *
-column_type_sql(const Column *column)
-{
-	return format_type_extended(column->type, column->typmod,
-								FORMAT_TYPE_TYPEMOD_GIVEN | FORMAT_TYPE_FORCE_QUALIFY);
-}
-
-char *
 column_sql(const Column *column)
 {
-	return psprintf("%s %s", quote_identifier(column->name), column_type_sql(column));
+	return psprintf("%s %s", quote_identifier(column->name), column_type_name(column));
 }

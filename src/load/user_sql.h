@@ -11,10 +11,7 @@
 /* Gives the number of rows returned or changed.  "argument", if not NULL, is $1. */
 extern uint64 user_sql(const char *sql, const GateArg *argument);
 
-/* A column's type as SQL spells it, whatever the search_path. */
-extern char *column_type_sql(const Column *column);
-
-/* Its quoted name and its type. */
+/* A column's quoted name and its type. */
 extern char *column_sql(const Column *column);
 
 #endif
