@@ -3,7 +3,8 @@
  *	  Checking that bytes are text.
  *
  * Most text is ASCII, which is passed over a block at a time.  Other characters are checked one by
- * one against the Unicode standard's table of well-formed byte sequences.
+ * one against the Unicode standard's table of well-formed byte sequences.  Where they are many, the
+ * same rules are first tried on 16 bytes at once, each beside the three before it.
  */
 #include "codec/utf8.h"
 
@@ -11,6 +12,9 @@
 #include <stdint.h>
 #include <string.h>
 
+#include "base/chunk.h"
+
+typedef uint8_t Octets __attribute__((vector_size(CHUNK_BYTES)));
 typedef uint64_t Words __attribute__((vector_size(16)));
 
 #define EVERY_BYTE(byte) (0x0101010101010101ULL * (byte))
@@ -77,6 +81,53 @@ character_length(const uint8_t *bytes, size_t available)
 	return pair >= 0xF090 && pair <= 0xF48F ? 4 : 0;
 }
 
+static inline Octets
+octets_at(const uint8_t *bytes)
+{
+	Octets octets;
+
+	memcpy(&octets, bytes, sizeof(octets));
+	return octets;
+}
+
+/* Does each of 16 bytes agree with the three before it? */
+static inline bool
+chunk_is_clean(const uint8_t *bytes)
+{
+	Octets byte = octets_at(bytes), before = octets_at(bytes - 1);
+	Chunk continues = (Chunk) byte < (signed char) 0xC0;
+	Chunk must_continue =
+		(before >= 0xC0) | (octets_at(bytes - 2) >= 0xE0) | (octets_at(bytes - 3) >= 0xF0);
+	Chunk below_a0 = (Chunk) byte < (signed char) 0xA0,
+		  below_90 = (Chunk) byte < (signed char) 0x90;
+
+	return chunk_first((continues ^ must_continue) | (byte == 0) | ((byte & 0xFE) == 0xC0) |
+					   (byte >= 0xF5) | ((before == 0xE0) & below_a0) |
+					   ((before == 0xED) & ~below_a0) | ((before == 0xF0) & below_90) |
+					   ((before == 0xF4) & ~below_90)) == CHUNK_BYTES;
+}
+
+/* From a character's start, at least three bytes in, to that of a later one or the same. */
+static size_t
+skip_clean_chunks(const uint8_t *text, size_t at, size_t length)
+{
+	size_t end = at;
+
+	while (length - end >= CHUNK_BYTES && chunk_is_clean(text + end))
+	{
+		end += CHUNK_BYTES;
+		if (length - end >= BLOCK_BYTES && block_is_ascii(text + end))
+			break;
+	}
+	if (length - end < CHUNK_BYTES && end > at && chunk_is_clean(text + length - CHUNK_BYTES))
+		end = length;
+
+	/* The last character may lack its end. */
+	while (end > at && in_range(text[--end], 0x80, 0xBF))
+		;
+	return end;
+}
+
 size_t
 utf8_clean_prefix(const char *bytes, size_t length)
 {
@@ -90,7 +141,9 @@ utf8_clean_prefix(const char *bytes, size_t length)
 		while (length - at >= sizeof(uint64_t) && word_is_ascii(text + at))
 			at += sizeof(uint64_t);
 
-		for (size_t stop = length - at > 16 ? at + 16 : length; at < stop;)
+		if (at >= 3)
+			at = skip_clean_chunks(text, at, length);
+		for (size_t stop = length - at > 3 ? at + 3 : length; at < stop;)
 		{
 			size_t step = character_length(text + at, length - at);
 

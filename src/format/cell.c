@@ -198,6 +198,19 @@ append_uuid(Bytes *out, const char *bytes)
 	}
 }
 
+static void
+append_list(Bytes *out, const Cell *list)
+{
+	bytes_append_char(out, '[');
+	for (uint32_t i = 0; i < list->length; i++)
+	{
+		if (i > 0)
+			bytes_append_char(out, ',');
+		cell_append_json(out, &list->elements[i]);
+	}
+	bytes_append_char(out, ']');
+}
+
 void
 cell_append_text(Bytes *out, const Cell *cell)
 {
@@ -242,6 +255,9 @@ cell_append_text(Bytes *out, const Cell *cell)
 			bytes_append_string(out, "\\x");
 			append_hex(out, cell->bytes, cell->length);
 			break;
+		case CELL_LIST:
+			append_list(out, cell);
+			break;
 	}
 }
 
@@ -259,7 +275,7 @@ text_is_json(const Cell *cell)
 			return isfinite(cell->real);
 		default:
 			return cell->kind == CELL_BOOL || cell->kind == CELL_INT ||
-				   cell->kind == CELL_DECIMAL || cell->kind == CELL_JSON;
+				   cell->kind == CELL_DECIMAL || cell->kind == CELL_JSON || cell->kind == CELL_LIST;
 	}
 }
 

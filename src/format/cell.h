@@ -28,7 +28,8 @@ typedef enum CellKind
 	CELL_TIMESTAMPTZ, /* integer: microseconds since 1970-01-01 00:00 UTC */
 	CELL_UUID,		  /* bytes: 16 of them */
 	CELL_BYTES,		  /* bytes */
-	CELL_JSON		  /* bytes: an object or array in strict JSON, written as UTF-8 */
+	CELL_JSON,		  /* bytes: an object or array in strict JSON, written as UTF-8 */
+	CELL_LIST		  /* elements: scalars, in place of their JSON array; see Field.takes_lists */
 } CellKind;
 
 /* The text stood in quotes. */
@@ -55,7 +56,8 @@ typedef struct Cell
 {
 	union
 	{
-		const char *bytes; /* no NUL after them */
+		const char *bytes;	   /* no NUL after them */
+		struct Cell *elements; /* "length" of them */
 		int64_t integer;
 		double real;
 	};

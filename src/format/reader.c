@@ -36,7 +36,8 @@ reader_add_field(Reader *reader, const char *name, size_t length, DeclaredType d
 		fault_out_of_memory(fault);
 		return -1;
 	}
-	reader->fields[reader->field_count] = (Field){copy, (uint32_t) length, declared, false};
+	reader->fields[reader->field_count] =
+		(Field){.name = copy, .name_length = (uint32_t) length, .declared = declared};
 	return reader->field_count++;
 }
 

@@ -18,6 +18,9 @@
 #define BATCH_ROWS 1024
 #define BATCH_BYTES (4 * MEGABYTE)
 
+/* Between columns, so that a row's cells do not all fall into one set of the processor's cache. */
+#define COLUMN_GAP 4
+
 /* What a typed format declares for a field. */
 typedef struct DeclaredType
 {
@@ -33,7 +36,8 @@ typedef struct Field
 	const char *name; /* as the file spells it: maybe empty, repeated, or with NULs */
 	uint32_t name_length;
 	DeclaredType declared;
-	bool unwanted; /* set by the caller at any time: later batches may leave the field out */
+	bool unwanted;	  /* set by the caller at any time: later batches may leave the field out */
+	bool takes_lists; /* likewise, for a declared list: it may come as CELL_LISTs */
 } Field;
 
 typedef struct Record

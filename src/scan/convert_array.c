@@ -1,6 +1,6 @@
 /*
  * convert_array.c
- *	  Cells to arrays, from JSON's [1,2] or PostgreSQL's {1,2}.  An array fits if each element does.
+ *	  Cells to arrays, from a list, JSON's [1,2] or PostgreSQL's {1,2}.  Each element must fit.
  */
 #include "postgres.h"
 
@@ -94,6 +94,11 @@ read_array(const Cell *cell, const ElementType *element, Arena *arena, CellArray
 {
 	bool out_of_memory;
 
+	if (cell->kind == CELL_LIST)
+	{
+		*array = (CellArray){1, {(int) cell->length}, {1}, cell->elements, (int) cell->length};
+		return FITS;
+	}
 	if (!cell_is_text(cell) && !is_json_array(cell))
 		return MISFIT_SHAPE;
 	if ((cell->flags & CELL_UNCLEAN) && utf8_clean_prefix(cell->bytes, cell->length) < cell->length)
@@ -130,41 +135,134 @@ convert_element(Converter *converter, const Cell *cell, Conversion *pass, Datum 
 	return element->is_domain ? domain_verdict(converter->inner, 0, true, pass) : FITS;
 }
 
+/* Leaves each element VALUE_PRESENT or VALUE_NULL, if they all fit. */
 static Verdict
-convert_array(Converter *converter, const Cell *cell, Conversion *pass, Datum *value)
+convert_elements(Converter *converter, const CellArray *array, Conversion *pass, RowsColumn *out)
 {
-	const ElementType *element = converter->state;
-	CellArray array;
-	Verdict verdict = read_array(cell, element, pass->arena, &array);
+	Converter *inner = converter->inner;
+	Verdict verdict = FITS;
 
-	if (verdict != FITS)
-		return verdict;
-
-	Datum *values = arena_alloc_or_raise(pass->arena, array.count * sizeof(Datum));
-	bool *nulls = arena_alloc_or_raise(pass->arena, array.count);
-	size_t size = ARR_OVERHEAD_WITHNULLS(array.dimensions, array.count);
+	if (inner->convert_usual)
+		inner->convert_usual(inner, array->cells, array->count, pass, out);
+	else
+		memset(out->states, VALUE_MISFIT, array->count);
 
 	/* On past a misfit, since a later element may show how an earlier one is spelled. */
-	for (int i = 0; i < array.count; i++)
+	for (int i = 0; i < array->count; i++)
 	{
-		Verdict on_element =
-			convert_element(converter, &array.cells[i], pass, &values[i], &nulls[i]);
+		if (out->states[i] == VALUE_PRESENT)
+			continue;
 
+		bool is_null;
+		Verdict on_element =
+			convert_element(converter, &array->cells[i], pass, &out->values[i], &is_null);
+
+		out->states[i] = is_null ? VALUE_NULL : VALUE_PRESENT;
 		if (on_element != FITS)
 			verdict = on_element;
-		else if (!nulls[i])
-			size =
-				att_addlength_datum(size, element->length, values[i]) + VARHDRSZ + MAXIMUM_ALIGNOF;
 		CHECK_FOR_INTERRUPTS();
 	}
-	if (verdict != FITS)
-		return verdict;
+	return verdict;
+}
+
+/* In an array, a varlena has the long header. */
+static inline size_t
+element_size(const ElementType *element, Datum value)
+{
+	if (element->length == -1)
+		return VARHDRSZ + VARSIZE_ANY_EXHDR(DatumGetPointer(value));
+	return att_addlength_datum((size_t) 0, element->length, value);
+}
+
+static inline void
+store_element(const ElementType *element, Datum value, size_t size, char *place)
+{
+	if (element->by_value)
+		store_att_byval(place, value, element->length);
+	else if (element->length != -1)
+		memcpy(place, DatumGetPointer(value), size);
+	else
+	{
+		SET_VARSIZE(place, size);
+		memcpy(VARDATA(place), VARDATA_ANY(DatumGetPointer(value)), size - VARHDRSZ);
+	}
+}
+
+/* An array with no NULL.  construct_md_array() would copy each short varlena an extra time. */
+static Verdict
+pack_array(const Converter *converter, const CellArray *array, const RowsColumn *in, Arena *arena,
+		   Datum *value)
+{
+	const ElementType element = *(ElementType *) converter->state;
+	size_t alignment = att_align_nominal(1, element.alignment);
+	int dimensions = array->count > 0 ? array->dimensions : 0;
+	size_t start = ARR_OVERHEAD_NONULLS(dimensions);
+	size_t size = start;
+
+	for (int i = 0; i < array->count; i++)
+		size += TYPEALIGN(alignment, element_size(&element, in->values[i]));
+	if (!AllocSizeIsValid(size))
+		return MISFIT_LENGTH;
+
+	ArrayType *result = memset(arena_alloc_or_raise(arena, size), 0, size);
+	char *place = (char *) result + start;
+
+	SET_VARSIZE(result, size);
+	result->ndim = dimensions;
+	result->elemtype = converter->inner->type;
+	for (int i = 0; i < dimensions; i++)
+	{
+		ARR_DIMS(result)[i] = array->lengths[i];
+		ARR_LBOUND(result)[i] = array->lower_bounds[i];
+	}
+	for (int i = 0; i < array->count; i++)
+	{
+		size = element_size(&element, in->values[i]);
+		store_element(&element, in->values[i], size, place);
+		place += TYPEALIGN(alignment, size);
+	}
+	*value = PointerGetDatum(result);
+	return FITS;
+}
+
+static Verdict
+construct_with_nulls(const Converter *converter, CellArray *array, const RowsColumn *in,
+					 Arena *arena, Datum *value)
+{
+	const ElementType *element = converter->state;
+	bool *nulls = arena_alloc_or_raise(arena, array->count);
+	size_t size = ARR_OVERHEAD_WITHNULLS(array->dimensions, array->count);
+
+	for (int i = 0; i < array->count; i++)
+	{
+		if (!(nulls[i] = in->states[i] == VALUE_NULL))
+			size += MAXALIGN(element_size(element, in->values[i]));
+	}
 	if (!AllocSizeIsValid(size))
 		return MISFIT_LENGTH;
 	*value = PointerGetDatum(construct_md_array(
-		values, nulls, array.dimensions, array.lengths, array.lower_bounds, converter->inner->type,
-		element->length, element->by_value, element->alignment));
+		in->values, nulls, array->dimensions, array->lengths, array->lower_bounds,
+		converter->inner->type, element->length, element->by_value, element->alignment));
 	return FITS;
+}
+
+static Verdict
+convert_array(Converter *converter, const Cell *cell, Conversion *pass, Datum *value)
+{
+	CellArray array;
+	Verdict verdict = read_array(cell, converter->state, pass->arena, &array);
+
+	if (verdict != FITS)
+		return verdict;
+
+	RowsColumn elements = {arena_alloc_or_raise(pass->arena, array.count * sizeof(Datum)),
+						   arena_alloc_or_raise(pass->arena, array.count)};
+
+	if ((verdict = convert_elements(converter, &array, pass, &elements)) != FITS)
+		return verdict;
+	if (memchr(elements.states, VALUE_NULL, array.count) != NULL)
+		return construct_with_nulls(converter, &array, &elements, pass->arena, value);
+	return pack_array(converter, &array, &elements, pass->arena, value);
 }
 
 bool

@@ -5,6 +5,7 @@
 #include "postgres.h"
 
 #include "miscadmin.h"
+#include "utils/lsyscache.h"
 #include "utils/memutils.h"
 
 #include "codec/utf8.h"
@@ -90,16 +91,28 @@ check_header(const Reader *reader, Fault *fault)
 }
 
 static bool
+leads_to_array(const Binding *binding, const BoundField *field)
+{
+	return field->match.column >= 0 &&
+		   type_is_array(binding->schema->columns[field->match.column].type);
+}
+
+static bool
 bind_new_fields(Feed *feed, Fault *fault)
 {
 	Binding *binding = feed->binding;
 
 	if (!binding_update(binding, feed->reader))
 		return true;
-	for (int i = binding->first_own; feed->wants != NULL && i < binding->count; i++)
-		feed->reader->fields[i - binding->first_own].unwanted =
-			binding->options->variant_column == NULL &&
-			!feed->wants(feed->arg, &binding->fields[i]);
+	for (int i = binding->first_own; i < binding->count; i++)
+	{
+		Field *field = &feed->reader->fields[i - binding->first_own];
+
+		field->unwanted = feed->wants != NULL && binding->options->variant_column == NULL &&
+						  !feed->wants(feed->arg, &binding->fields[i]);
+		field->takes_lists = feed->takes_lists && field->declared.is_list &&
+							 leads_to_array(binding, &binding->fields[i]);
+	}
 	return check_header(feed->reader, fault);
 }
 

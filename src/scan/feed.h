@@ -25,6 +25,9 @@ typedef struct Feed
 	bool (*wants)(void *arg, const BoundField *field);
 	void *arg;
 
+	/* Array columns may get CELL_LISTs, which tell nothing to one who guesses types. */
+	bool takes_lists;
+
 	MemoryContext file_context; /* reset for each file */
 	FileInfo file;
 	MeteredInput input;

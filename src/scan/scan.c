@@ -89,6 +89,7 @@ scan_begin(const ScanSpec *spec)
 	scan->feed->may_match = spec->may_match != NULL ? bounds_may_match : NULL;
 	scan->feed->wants = spec->is_read ? read_wants : NULL;
 	scan->feed->arg = scan;
+	scan->feed->takes_lists = spec->evolution != EVOLVE_ADD_AND_WIDEN;
 	MemoryContextSwitchTo(caller);
 	return scan;
 }

@@ -7,6 +7,7 @@
 #include "access/table.h"
 #include "access/tableam.h"
 #include "access/transam.h"
+#include "access/xlog.h"
 #include "catalog/objectaddress.h"
 #include "catalog/pg_am.h"
 #include "catalog/pg_inherits.h"
@@ -29,6 +30,7 @@
 #include "utils/syscache.h"
 #include "utils/typcache.h"
 
+#include "base/limits.h"
 #include "write/managed.h"
 #include "write/merge.h"
 #include "write/postponed.h"
@@ -274,12 +276,25 @@ destination_check_rights(Destination *target, const Slice *batch)
 }
 
 /*
+ * Left alone, the loading process would write and flush nearly all of its WAL itself, as the
+ * buffers fill long before the WAL writer next looks.  This hands the work to that process, and so
+ * to another core.  The commit waits for the flush as ever.
+ */
+static void
+wake_wal_writer(void)
+{
+	XLogSetAsyncXactLSN(XactLastRecEnd);
+}
+
+/*
  * With a ring, the loading process must write out every page itself.  So, like a sequential scan,
  * it takes one only when it has filled a quarter of the shared buffers.
  */
 BufferAccessStrategy
 destination_ring(Destination *target, size_t bytes)
 {
+	if (target->bytes_written % MEGABYTE + bytes >= MEGABYTE)
+		wake_wal_writer();
 	target->bytes_written += bytes;
 	if (!target->ring && target->bytes_written / BLCKSZ > (uint64) NBuffers / 4)
 	{

@@ -51,7 +51,7 @@ extern void destination_check_rights(Destination *target, const Slice *batch);
 /* Can the direct writer do all that an INSERT into this table or partition would? */
 extern bool destination_allows_direct(const Destination *target, Relation rel);
 
-/* The buffers to write this many more bytes through; NULL for any. */
+/* Announces this many more bytes, and gives the buffers to write them through; NULL for any. */
 extern BufferAccessStrategy destination_ring(Destination *target, size_t bytes);
 
 /* Does an upsert set this column in a row that exists? */

@@ -3,7 +3,7 @@
  *	  Heap tuples, formed a column at a time.
  *
  * One pass over the columns measures the tuples and a second fills them in, side by side in one
- * buffer.  Each inner loop sees one type, so it has no branch that cannot be predicted.
+ * buffer.  Each inner loop sees one type and no NULL, so it has no branch that cannot be predicted.
  */
 #include "postgres.h"
 
@@ -25,9 +25,17 @@ typedef struct TupleCarrier
 typedef struct Draft
 {
 	uintptr_t end; /* of its data so far: an offset while measuring, an address while filling */
-	uint32 present;
+	bits8 *bitmap; /* a dummy if it has no NULL */
+	uint16 present;
 	uint16 infomask;
 } Draft;
+
+/* The positions in the batch at which a column has a value. */
+typedef struct Presence
+{
+	int count;
+	const uint16 *positions;
+} Presence;
 
 static void
 carrier_materialize(TupleTableSlot *slot)
@@ -88,23 +96,43 @@ can_shorten(const void *value, bool packable)
 	return packable && VARATT_CAN_MAKE_SHORT(value);
 }
 
-static void
-measure_column(Draft *drafts, const Slice *batch, const RowsColumn *column,
-			   Form_pg_attribute attribute)
+/* "all" holds every position. */
+static Presence
+find_values(const Slice *batch, const RowsColumn *column, Presence all)
 {
-	const int *rows = batch->rows;
 	const uint8 *states = column->states;
-	int count = batch->count;
+
+	if (!column->values || all.count == 0)
+		return (Presence){0};
+	if (states[0] == VALUE_PRESENT && memcmp(states, states + 1, batch->stored - 1) == 0)
+		return all;
+
+	const int *rows = batch->rows;
+	uint16 *positions = palloc(all.count * sizeof(uint16));
+	int count = 0;
+
+	for (int i = 0; i < all.count; i++)
+	{
+		positions[count] = i;
+		count += states[rows[i]] == VALUE_PRESENT;
+	}
+	return (Presence){count, positions};
+}
+
+static void
+measure_column(Draft *drafts, const Slice *batch, Presence presence, Form_pg_attribute attribute)
+{
+	const Datum *values = batch->columns[attribute->attnum - 1].values;
+	const int *rows = batch->rows;
 	int length = attribute->attlen;
 	uintptr_t alignment = alignment_of(attribute);
 	bool packable = attribute->attstorage != TYPSTORAGE_PLAIN;
 
-	for (int i = 0; i < count; i++)
+	for (int i = 0; i < presence.count; i++)
 	{
-		Draft *draft = &drafts[i];
+		int position = presence.positions[i];
+		Draft *draft = &drafts[position];
 
-		if (states[rows[i]] != VALUE_PRESENT)
-			continue;
 		draft->present++;
 		if (length > 0)
 		{
@@ -112,7 +140,7 @@ measure_column(Draft *drafts, const Slice *batch, const RowsColumn *column,
 			continue;
 		}
 
-		const void *value = DatumGetPointer(column->values[rows[i]]);
+		const void *value = DatumGetPointer(values[rows[position]]);
 
 		draft->infomask = HEAP_HASVARWIDTH;
 		if (VARATT_IS_SHORT(value))
@@ -124,16 +152,24 @@ measure_column(Draft *drafts, const Slice *batch, const RowsColumn *column,
 	}
 }
 
+/* Knowing that the size is small, GCC would inline memcpy() as REP MOVS, which is far slower. */
+static pg_noinline void
+copy_short(uintptr_t to, const void *from, size_t size)
+{
+	memcpy((char *) to, from, size);
+}
+
 static size_t
 header_size(const Draft *draft, uint32 natts)
 {
 	return MAXALIGN(SizeofHeapTupleHeader + (draft->present < natts ? BITMAPLEN(natts) : 0));
 }
 
-/* Gives each tuple its place and its header.  A bitmap starts with no value NULL. */
+/* Gives each tuple its place and its header.  A bitmap starts as a copy of "full". */
 static void
-lay_out(Tuples *tuples, Draft *drafts, int count, uint32 natts)
+lay_out(Tuples *tuples, Draft *drafts, int count, uint32 natts, const bits8 *full)
 {
+	static bits8 dummy[BITMAPLEN(MaxTupleAttributeNumber)];
 	size_t size = 0;
 
 	for (int i = 0; i < count; i++)
@@ -156,30 +192,18 @@ lay_out(Tuples *tuples, Draft *drafts, int count, uint32 natts)
 		header->t_infomask = drafts[i].infomask;
 		header->t_infomask2 = natts;
 		header->t_hoff = offset;
+		drafts[i].bitmap = dummy;
 		if (drafts[i].present < natts)
 		{
 			header->t_infomask |= HEAP_HASNULL;
-			for (uint32 bit = 0; bit < natts; bit += 8)
-				header->t_bits[bit / 8] = natts - bit >= 8 ? 0xff : (1 << (natts - bit)) - 1;
+			drafts[i].bitmap = header->t_bits;
+			copy_short((uintptr_t) header->t_bits, full, BITMAPLEN(natts));
 		}
 		tuples->carriers[i].tuple = (HeapTupleData){.t_len = length, .t_data = header};
 		tuples->longest = Max(tuples->longest, length);
 		drafts[i].end = (uintptr_t) place + offset;
 		place += MAXALIGN(length);
 	}
-}
-
-static inline void
-mark_null(Tuples *tuples, int position, int attribute)
-{
-	tuples->carriers[position].tuple.t_data->t_bits[attribute / 8] &= ~(1 << (attribute % 8));
-}
-
-/* Knowing that the size is small, GCC would inline memcpy() as REP MOVS, which is far slower. */
-static pg_noinline void
-copy_short(uintptr_t to, const void *from, size_t size)
-{
-	memcpy((char *) to, from, size);
 }
 
 static inline uintptr_t
@@ -209,69 +233,77 @@ put_varlena(uintptr_t end, const void *value, uintptr_t alignment, bool packable
 
 /* Inlined with "length" and "by_value" as constants. */
 static pg_attribute_always_inline void
-fill_values(Tuples *tuples, Draft *drafts, const Slice *batch, Form_pg_attribute attribute,
+fill_values(Draft *drafts, const Slice *batch, Presence presence, Form_pg_attribute attribute,
 			int length, bool by_value)
 {
-	int index = attribute->attnum - 1;
-	const Datum *values = batch->columns[index].values;
-	const uint8 *states = batch->columns[index].states;
+	const Datum *values = batch->columns[attribute->attnum - 1].values;
 	const int *rows = batch->rows;
-	int count = batch->count;
 	uintptr_t alignment = alignment_of(attribute);
 	bool packable = attribute->attstorage != TYPSTORAGE_PLAIN;
 
-	for (int i = 0; i < count; i++)
+	for (int i = 0; i < presence.count; i++)
 	{
-		int row = rows[i];
+		Draft *draft = &drafts[presence.positions[i]];
+		Datum value = values[rows[presence.positions[i]]];
 
-		if (states[row] != VALUE_PRESENT)
-			mark_null(tuples, i, index);
-		else if (length < 0)
-			drafts[i].end =
-				put_varlena(drafts[i].end, DatumGetPointer(values[row]), alignment, packable);
-		else
+		if (length < 0)
 		{
-			char *place = (char *) TYPEALIGN(alignment, drafts[i].end);
-
-			if (by_value)
-				store_att_byval(place, values[row], length);
-			else
-				memcpy(place, DatumGetPointer(values[row]), length);
-			drafts[i].end = (uintptr_t) place + length;
+			draft->end = put_varlena(draft->end, DatumGetPointer(value), alignment, packable);
+			continue;
 		}
+
+		char *place = (char *) TYPEALIGN(alignment, draft->end);
+
+		if (by_value)
+			store_att_byval(place, value, length);
+		else
+			memcpy(place, DatumGetPointer(value), length);
+		draft->end = (uintptr_t) place + length;
 	}
 }
 
 static void
-fill_column(Tuples *tuples, Draft *drafts, const Slice *batch, Form_pg_attribute attribute)
+fill_column(Draft *drafts, const Slice *batch, Presence presence, Form_pg_attribute attribute)
 {
-	if (!batch->columns[attribute->attnum - 1].values)
-		for (int i = 0; i < batch->count; i++)
-			mark_null(tuples, i, attribute->attnum - 1);
-	else if (attribute->attlen < 0)
-		fill_values(tuples, drafts, batch, attribute, -1, false);
+	int index = attribute->attnum - 1;
+
+	if (presence.count < batch->count)
+		for (int i = 0; i < presence.count; i++)
+			drafts[presence.positions[i]].bitmap[index / 8] |= 1 << (index % 8);
+
+	if (attribute->attlen < 0)
+		fill_values(drafts, batch, presence, attribute, -1, false);
 	else if (!attribute->attbyval)
-		fill_values(tuples, drafts, batch, attribute, attribute->attlen, false);
+		fill_values(drafts, batch, presence, attribute, attribute->attlen, false);
 	else if (attribute->attlen == 8)
-		fill_values(tuples, drafts, batch, attribute, 8, true);
+		fill_values(drafts, batch, presence, attribute, 8, true);
 	else if (attribute->attlen == 4)
-		fill_values(tuples, drafts, batch, attribute, 4, true);
+		fill_values(drafts, batch, presence, attribute, 4, true);
 	else
-		fill_values(tuples, drafts, batch, attribute, attribute->attlen, true);
+		fill_values(drafts, batch, presence, attribute, attribute->attlen, true);
 }
 
 void
 tuples_form(Tuples *tuples, TupleDesc desc, const Slice *batch)
 {
 	Draft *drafts = palloc0(batch->count * sizeof(Draft));
+	Presence *presences = palloc(desc->natts * sizeof(Presence));
+	uint16 *all = palloc(batch->count * sizeof(uint16));
+	bits8 *full = palloc0(BITMAPLEN(desc->natts)); /* the columns that have no NULL */
 
+	Assert(batch->count <= PG_UINT16_MAX);
+	for (int i = 0; i < batch->count; i++)
+		all[i] = i;
 	for (int i = 0; i < desc->natts; i++)
-		if (batch->columns[i].values)
-			measure_column(drafts, batch, &batch->columns[i], TupleDescAttr(desc, i));
+	{
+		presences[i] = find_values(batch, &batch->columns[i], (Presence){batch->count, all});
+		full[i / 8] |= (presences[i].count == batch->count) << (i % 8);
+		measure_column(drafts, batch, presences[i], TupleDescAttr(desc, i));
+	}
 	reserve_carriers(tuples, batch->count);
-	lay_out(tuples, drafts, batch->count, desc->natts);
+	lay_out(tuples, drafts, batch->count, desc->natts, full);
 	for (int i = 0; i < desc->natts; i++)
-		fill_column(tuples, drafts, batch, TupleDescAttr(desc, i));
+		fill_column(drafts, batch, presences[i], TupleDescAttr(desc, i));
 	pfree(drafts);
 }
 

@@ -174,7 +174,8 @@ test_utf8_agrees_with_iconv(void)
 		size_t length = 4 + random_below(&seed, sizeof(text) - 4);
 		size_t at = random_below(&seed, length - 3);
 
-		memset(text, 'a', sizeof(text));
+		for (size_t i = 0; i < sizeof(text); i += 10)
+			memcpy(text + i, round % 2 ? "plain text" : "aé東🌞", 10);
 		for (int i = (int) random_below(&seed, 4); i >= 0; i--)
 			text[at + i] = (char) edges[random_below(&seed, sizeof(edges))];
 

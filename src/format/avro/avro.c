@@ -72,7 +72,7 @@ load_blocks(AvroReader *avro, Fault *fault)
 
 /* Every field of the file has cells, also one that "avroSchema" leaves out and so has no column. */
 static void
-point_columns(AvroReader *avro, Batch *batch, size_t rows)
+point_columns(AvroReader *avro, Batch *batch, size_t stride)
 {
 	int field = 0;
 
@@ -80,9 +80,10 @@ point_columns(AvroReader *avro, Batch *batch, size_t rows)
 	{
 		if (avro->record->members[i].name == NULL)
 			continue;
+		avro->record->members[i].as_list = avro->reader.fields[field].takes_lists;
 		if (!avro->reader.fields[field].unwanted)
 			batch->columns[batch->column_count++] =
-				(BatchColumn){field, (Cell *) avro->cells.data + i * rows};
+				(BatchColumn){field, (Cell *) avro->cells.data + i * stride};
 		field++;
 	}
 }
@@ -96,11 +97,14 @@ decode_batch(AvroReader *avro, Batch *batch, Fault *fault)
 
 	rows = rows < BATCH_ROWS ? rows : BATCH_ROWS;
 	rows = (int64_t) rows < avro->records_left ? rows : (size_t) avro->records_left;
-	if (!bytes_reserve(&avro->cells, rows * width * sizeof(Cell)) ||
+
+	size_t stride = rows + COLUMN_GAP;
+
+	if (!bytes_reserve(&avro->cells, stride * width * sizeof(Cell)) ||
 		!bytes_reserve(&avro->records, rows * sizeof(Record)))
 		return fault_out_of_memory(fault);
 	batch->records = (Record *) avro->records.data;
-	point_columns(avro, batch, rows);
+	point_columns(avro, batch, stride);
 	arena_reset(&decoder->arena);
 
 	const uint8_t *start = decoder->next;
@@ -111,7 +115,7 @@ decode_batch(AvroReader *avro, Batch *batch, Fault *fault)
 	{
 		batch->records[batch->count] = (Record){.line = ++avro->reader.position.line};
 		if (!avro_decode_fields(decoder, avro->record, (Cell *) avro->cells.data + batch->count++,
-								rows))
+								stride))
 		{
 			fault->line = avro->reader.position.line;
 			return false;

@@ -9,7 +9,7 @@
 #include <endian.h>
 #include <inttypes.h>
 
-#include "format/chunk.h"
+#include "base/chunk.h"
 
 /* As many as the largest record could hold if each took two bytes of JSON. */
 #define MAX_NESTED_VALUES ((int64_t) MAX_RECORD_BYTES / 2)
@@ -324,10 +324,10 @@ write_field(AvroDecoder *decoder, AvroMember field, int depth)
 }
 
 /* Arrays and maps come in blocks.  A negative count says that the block's size follows. */
-static bool
-write_items(AvroDecoder *decoder, const AvroType *type, int depth)
+static inline bool
+for_each_item(AvroDecoder *decoder, const AvroType *type, int depth,
+			  bool (*action)(AvroDecoder *decoder, const AvroType *type, int depth))
 {
-	static const AvroType key_type = {.kind = AVRO_STRING, .cell = CELL_STRING};
 	int64_t count;
 	int64_t size;
 
@@ -337,18 +337,28 @@ write_items(AvroDecoder *decoder, const AvroType *type, int depth)
 			return true;
 		for (; count != 0; count += count < 0 ? 1 : -1)
 		{
-			if (type->kind == AVRO_MAP)
-			{
-				if (!write_json(decoder, &key_type, depth))
-					return false;
-				bytes_append_char(&decoder->json, ':');
-			}
-			if (!write_json(decoder, type->items, depth))
+			if (!action(decoder, type, depth))
 				return false;
-			bytes_append_char(&decoder->json, ',');
 		}
 	}
 	return false;
+}
+
+static bool
+write_item(AvroDecoder *decoder, const AvroType *type, int depth)
+{
+	static const AvroType key_type = {.kind = AVRO_STRING, .cell = CELL_STRING};
+
+	if (type->kind == AVRO_MAP)
+	{
+		if (!write_json(decoder, &key_type, depth))
+			return false;
+		bytes_append_char(&decoder->json, ':');
+	}
+	if (!write_json(decoder, type->items, depth))
+		return false;
+	bytes_append_char(&decoder->json, ',');
+	return true;
 }
 
 static bool
@@ -363,7 +373,7 @@ write_container(AvroDecoder *decoder, const AvroType *type, int depth)
 
 	size_t start = out->length;
 
-	if (type->kind != AVRO_RECORD && !write_items(decoder, type, depth + 1))
+	if (type->kind != AVRO_RECORD && !for_each_item(decoder, type, depth + 1, write_item))
 		return false;
 	for (int i = 0; i < type->member_count; i++)
 	{
@@ -377,18 +387,23 @@ write_container(AvroDecoder *decoder, const AvroType *type, int depth)
 	return true;
 }
 
+/* Before each value within another: stops one that grows too large. */
+static inline bool
+take_step(AvroDecoder *decoder)
+{
+	if (++decoder->steps > MAX_NESTED_VALUES || decoder->json.length > MAX_RECORD_BYTES)
+		return fault_set(decoder->fault, FAULT_LIMIT, "nested value is larger than %zu MB",
+						 MAX_RECORD_BYTES / MEGABYTE);
+	return decoder->steps % STEPS_BETWEEN_INTERRUPT_CHECKS != 0 ||
+		   !fault_if_interrupted(decoder->fault);
+}
+
 static bool
 write_json(AvroDecoder *decoder, const AvroType *type, int depth)
 {
 	Cell cell;
 
-	if (++decoder->steps > MAX_NESTED_VALUES || decoder->json.length > MAX_RECORD_BYTES)
-		return fault_set(decoder->fault, FAULT_LIMIT, "nested value is larger than %zu MB",
-						 MAX_RECORD_BYTES / MEGABYTE);
-	if (decoder->steps % STEPS_BETWEEN_INTERRUPT_CHECKS == 0 &&
-		fault_if_interrupted(decoder->fault))
-		return false;
-	if ((type = choose_branch(decoder, type)) == NULL)
+	if (!take_step(decoder) || (type = choose_branch(decoder, type)) == NULL)
 		return false;
 	if (type->cell == CELL_JSON)
 		return write_container(decoder, type, depth);
@@ -396,6 +411,33 @@ write_json(AvroDecoder *decoder, const AvroType *type, int depth)
 		return false;
 	cell_append_json(&decoder->json, &cell);
 	return true;
+}
+
+static bool
+add_element(AvroDecoder *decoder, const AvroType *type, int depth)
+{
+	Bytes *out = &decoder->json;
+
+	if (!take_step(decoder) || (type = choose_branch(decoder, type->items)) == NULL)
+		return false;
+	if (!bytes_reserve(out, sizeof(Cell)))
+		return fault_out_of_memory(decoder->fault);
+	out->length += sizeof(Cell);
+	return decode_value(decoder, type, (Cell *) (out->data + out->length) - 1);
+}
+
+static bool
+decode_list(AvroDecoder *decoder, const AvroType *type, Cell *cell)
+{
+	Bytes *out = &decoder->json;
+
+	out->length = 0;
+	decoder->steps = 0;
+	if (!for_each_item(decoder, type, 0, add_element))
+		return false;
+	*cell = (Cell){.length = (uint32_t) (out->length / sizeof(Cell)), .kind = CELL_LIST};
+	cell->elements = (Cell *) arena_copy(&decoder->arena, out->data, out->length);
+	return cell->elements != NULL || fault_out_of_memory(decoder->fault);
 }
 
 static bool
@@ -410,6 +452,26 @@ decode_default(AvroDecoder *decoder, AvroMember field, Cell *cell)
 	return decoded;
 }
 
+static inline __attribute__((always_inline)) bool
+decode_field(AvroDecoder *decoder, const AvroMember *field, Cell *cell)
+{
+	if (field->constant != NULL)
+		return decode_default(decoder, *field, cell);
+
+	const AvroType *type = choose_branch(decoder, field->type);
+
+	if (type == NULL)
+		return false;
+	if (type->kind == AVRO_NULL)
+	{
+		*cell = (Cell){.kind = CELL_NULL};
+		return true;
+	}
+	if (field->as_list && type->kind == AVRO_ARRAY)
+		return decode_list(decoder, type, cell);
+	return decode_value(decoder, type, cell);
+}
+
 bool
 avro_decode_fields(AvroDecoder *decoder, const AvroType *record, Cell *cells, size_t stride)
 {
@@ -417,11 +479,7 @@ avro_decode_fields(AvroDecoder *decoder, const AvroType *record, Cell *cells, si
 
 	for (const AvroMember *field = record->members; field < end; field++, cells += stride)
 	{
-		const AvroType *type;
-
-		if (field->constant != NULL ? !decode_default(decoder, *field, cells)
-									: (type = choose_branch(decoder, field->type)) == NULL ||
-										  !decode_value(decoder, type, cells))
+		if (!decode_field(decoder, field, cells))
 			return false;
 	}
 	return true;

@@ -12,8 +12,8 @@ typedef struct AvroDecoder
 	const uint8_t *next;
 	const uint8_t *end;
 	RebaseMode rebase;
-	Arena arena; /* for cells that do not point into the data */
-	Bytes json;
+	Arena arena;   /* for cells that do not point into the data */
+	Bytes json;	   /* or the cells of a list */
 	int64_t steps; /* values nested in the current field, which may take no bytes at all */
 	Fault *fault;
 } AvroDecoder;

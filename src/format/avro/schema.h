@@ -47,6 +47,7 @@ typedef struct AvroMember
 	json_object *definition; /* of a field, while the schema's JSON lasts */
 	const uint8_t *constant; /* the encoded default of a field that only "avroSchema" has */
 	size_t constant_length;
+	bool as_list; /* a field of the file whose array is wanted as a CELL_LIST */
 } AvroMember;
 
 struct AvroType

@@ -118,6 +118,7 @@ open_source(ColumnarReader *reader, int field, size_t budget, Fault *fault)
 		return blame_field(reader, field, fault);
 	source->field = field;
 	source->budget = budget;
+	source->as_lists = reader->reader.fields[field].takes_lists;
 	source->rows_left = reader->rows_left;
 	source->cells = arena_alloc(&reader->file.arena, reader->window * sizeof(Cell));
 	file_adopt(&reader->file, &source->scratch);

@@ -22,6 +22,7 @@ struct ColumnSource
 
 	size_t budget;
 	int64_t rows_left; /* in the group, before this call */
+	bool as_lists;	   /* it may give CELL_LISTs */
 	Scratch scratch;   /* for fill(); emptied before each call */
 
 	int field;

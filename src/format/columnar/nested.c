@@ -1,6 +1,6 @@
 /*
  * nested.c
- *	  Lists, maps and structs as JSON text.
+ *	  Lists, maps and structs as JSON text, and lists of scalars as cells.
  */
 #include "format/columnar/nested.h"
 
@@ -13,7 +13,7 @@ nested_begin_item(NestedText *text, bool first)
 		bytes_append_char(text->out, ',');
 	if (text->out->failed)
 		return fault_out_of_memory(text->fault);
-	if (text->out->length - text->start > MAX_RECORD_BYTES)
+	if (text->out->length - text->start + text->arena_bytes > MAX_RECORD_BYTES)
 		return fault_set(text->fault, FAULT_LIMIT, "nested value is larger than %zu MB",
 						 MAX_RECORD_BYTES / MEGABYTE);
 	return ++text->items % ITEMS_BETWEEN_INTERRUPTS != 0 || !fault_if_interrupted(text->fault);
@@ -82,5 +82,55 @@ nested_fill(ColumnSource *source, NestedWriter write, Cell *cells, int count, Fa
 		cells[row] = json_cell(json, length);
 		json += length;
 	}
+	return rows;
+}
+
+bool
+nested_add_elements(NestedText *list, const Cell *elements, int count)
+{
+	Bytes *out = list->out;
+
+	if (!bytes_reserve(out, count * sizeof(Cell)))
+		return fault_out_of_memory(list->fault);
+
+	Cell *copy = (Cell *) (out->data + out->length);
+
+	out->length += count * sizeof(Cell);
+	for (int i = 0; i < count; i++, copy++)
+	{
+		*copy = elements[i];
+		if (copy->length == 0)
+			continue;
+		list->arena_bytes += copy->length;
+		if (list->arena_bytes > MAX_RECORD_BYTES)
+			break;
+		if ((copy->bytes = arena_copy(list->arena, copy->bytes, copy->length)) == NULL)
+			return fault_out_of_memory(list->fault);
+	}
+	return nested_begin_item(list, true);
+}
+
+int
+nested_fill_lists(ColumnSource *source, ListReader read, Cell *cells, int count, Fault *fault)
+{
+	Bytes *out = &source->scratch.bytes;
+	NestedText list = {.out = out, .arena = &source->scratch.arena, .fault = fault};
+	int rows = 0;
+
+	for (size_t held = 0; rows < count && out->length + held < source->budget; rows++)
+	{
+		list.start = out->length;
+		list.arena_bytes = 0;
+
+		CellKind kind = read(source, &list);
+
+		if (kind == CELL_ABSENT)
+			return -1;
+		cells[rows] = (Cell){.length = (out->length - list.start) / sizeof(Cell), .kind = kind};
+		held += list.arena_bytes;
+	}
+	for (size_t row = 0, first = 0; first * sizeof(Cell) < out->length;
+		 first += cells[row++].length)
+		cells[row].elements = (Cell *) out->data + first;
 	return rows;
 }

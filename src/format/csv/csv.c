@@ -15,9 +15,6 @@
 
 #define BYTE_ORDER_MARK "\xEF\xBB\xBF"
 
-/* Between columns, so that a row's cells do not all fall into one set of the processor's cache. */
-#define COLUMN_GAP 4
-
 typedef struct CsvReader
 {
 	Reader reader;

@@ -7,6 +7,7 @@
  */
 #include "format/csv/plain.h"
 
+#include "base/chunk.h"
 #include "format/csv/marks.h"
 
 typedef struct MarkCursor
@@ -46,6 +47,71 @@ typedef struct Walk
 	Row *row;
 } Walk;
 
+/* Gives a quoted field's cell a copy of its text in which each quote stands once. */
+static void
+undouble_quotes(Splitter *splitter, MarkCursor cursor, Cell *cell)
+{
+	const char *text = splitter->lines.window.data;
+	size_t from = cell->bytes - text;
+	size_t close = from + cell->length;
+	char quote = text[close];
+	char *out = arena_alloc(&splitter->unescaped, cell->length + CHUNK_BYTES);
+
+	splitter->out_of_memory |= out == NULL;
+	if (out == NULL)
+		return;
+	for (cell->bytes = out;; from = cursor_next(&cursor))
+	{
+		size_t at = cursor_next(&cursor);
+
+		while (text[at] != quote)
+			at = cursor_next(&cursor);
+		for (size_t done = 0; done < at - from; done += CHUNK_BYTES)
+			memcpy(out + done, text + from + done, CHUNK_BYTES);
+		out += at - from;
+		if (at == close)
+			break;
+	}
+	cell->length = out - cell->bytes;
+}
+
+/*
+ * Like split_field(), for a field in quotes that holds other marks.  It gives 0 for anything but
+ * separators, doubled quotes and line ends that have a line feed.
+ */
+static size_t
+split_regular_quoted(Splitter *splitter, size_t open, Cell *cell, Row *row)
+{
+	const char *text = splitter->lines.window.data;
+	char quote = text[open], separator = splitter->syntax.separator[0];
+	MarkCursor inside = {.marks = (const uint8_t *) splitter->marks.data};
+	bool doubled = false;
+	int64_t breaks = 0;
+	size_t at;
+
+	cursor_seek(&inside, open + 1);
+	for (MarkCursor cursor = inside;
+		 text[at = cursor_next(&cursor)] != quote || text[at + 1] == quote;)
+	{
+		if (text[at] == quote)
+		{
+			doubled = true;
+			cursor_next(&cursor);
+		}
+		else if (text[at] == '\n' && splitter->syntax.multi_line)
+			breaks++;
+		else if (text[at] != separator && (text[at] != '\r' || text[at + 1] != '\n'))
+			return 0;
+	}
+	if (text[at + 1] != separator && text[at + 1] != '\n' && text[at + 1] != '\r')
+		return 0;
+	*cell = text_cell(text, open + 1, at, CELL_QUOTED);
+	if (doubled)
+		undouble_quotes(splitter, inside, cell);
+	row->breaks += breaks;
+	return at + 1;
+}
+
 /* Like split_field(), for a field that is followed by "expected" if all is usual. */
 static inline __attribute__((always_inline)) size_t
 walk_field(Walk *walk, size_t start, char expected, char also_expected, Cell *cell)
@@ -68,7 +134,9 @@ walk_field(Walk *walk, size_t start, char expected, char also_expected, Cell *ce
 			return cursor_next(&walk->cursor);
 		}
 	}
-	end = split_field(walk->splitter, start, cell, walk->row);
+	if (text[start] != walk->quote ||
+		(end = split_regular_quoted(walk->splitter, start, cell, walk->row)) == 0)
+		end = split_field(walk->splitter, start, cell, walk->row);
 	cursor_seek(&walk->cursor, end + 1);
 	return end;
 }

@@ -11,7 +11,7 @@
 
 #include "base/arena.h"
 #include "format/cell.h"
-#include "format/chunk.h"
+#include "base/chunk.h"
 
 /* This many bytes must be readable from the NUL on. */
 #define JSON_PADDING CHUNK_BYTES

@@ -106,9 +106,34 @@ write_row(ColumnSource *source, NestedText *text)
 	return write_entry(&((OrcField *) source)->column, text, &source->scratch.arena);
 }
 
+static CellKind
+read_list(ColumnSource *source, NestedText *list)
+{
+	OrcColumn *column = &((OrcField *) source)->column;
+	const StreamContext *streams = &column->stripe->streams;
+	bool present = orc_next_is_present(column);
+	Cell elements[BATCH_ROWS];
+
+	for (uint64_t left = present ? runs_next(column->lengths) : 0; left > 0;)
+	{
+		int count = orc_read_scalars(column->children, elements,
+									 left < BATCH_ROWS ? (int) left : BATCH_ROWS, source->budget,
+									 list->arena);
+
+		if (!streams_check(streams, list->fault) || !nested_add_elements(list, elements, count))
+			return CELL_ABSENT;
+		left -= count;
+	}
+	if (!streams_check(streams, list->fault))
+		return CELL_ABSENT;
+	return present ? CELL_LIST : CELL_NULL;
+}
+
 static int
 fill_nested(ColumnSource *source, Cell *cells, int count, Fault *fault)
 {
+	if (source->as_lists)
+		return nested_fill_lists(source, read_list, cells, count, fault);
 	return nested_fill(source, write_row, cells, count, fault);
 }
 

@@ -188,11 +188,57 @@ write_row(ColumnSource *source, NestedText *text)
 	return write_field(column, column->field, 0);
 }
 
+/* The level of an entry that is an element of the field's list. */
+static uint32_t
+element_level(const ParquetNode *field)
+{
+	return (field->repetition == REPETITION_REPEATED ? field : field->children)->definition_level;
+}
+
+/* A list of scalars has one leaf, in which a row's entries follow one another. */
+static CellKind
+read_list(ColumnSource *source, NestedText *list)
+{
+	NestedColumn *column = (NestedColumn *) source;
+	const LeafEntries *entries = &column->cursors->entries;
+	uint32_t level = element_level(column->field);
+	LeafCursor *cursor;
+
+	column->text = list;
+	if ((cursor = peek(column, column->field->first_leaf)) == NULL)
+		return CELL_ABSENT;
+
+	uint32_t definition = entries->definitions[cursor->position];
+	int first = cursor->position;
+
+	if (take(column, column->field->first_leaf, definition, 0) == NULL)
+		return CELL_ABSENT;
+	if (definition < level)
+		return definition + 1 == level ? CELL_LIST : CELL_NULL;
+	for (;; first = 0)
+	{
+		int end = cursor->position;
+
+		while (end < cursor->count && entries->repetitions[end] == 1 &&
+			   entries->definitions[end] >= level)
+			end++;
+		cursor->position = end;
+		if (!nested_add_elements(list, entries->cells + first, end - first))
+			return CELL_ABSENT;
+		if (end < cursor->count || cursor_at_end(cursor))
+			return CELL_LIST;
+		if (!refill_cursor(column, cursor))
+			return CELL_ABSENT;
+	}
+}
+
 static int
 fill_nested(ColumnSource *source, Cell *cells, int count, Fault *fault)
 {
 	const NestedColumn *column = (NestedColumn *) source;
-	int rows = nested_fill(source, write_row, cells, count, fault);
+	bool as_lists = source->as_lists && column->cursors->leaf.node->repetition_level == 1;
+	int rows = as_lists ? nested_fill_lists(source, read_list, cells, count, fault)
+						: nested_fill(source, write_row, cells, count, fault);
 
 	for (int i = 0; rows == source->rows_left && i < column->field->leaf_count; i++)
 	{

@@ -4,8 +4,8 @@
  *
  * Keys and values are short, so wider vectors would not repay choosing them at run time.
  */
-#ifndef FORMAT_CHUNK_H
-#define FORMAT_CHUNK_H
+#ifndef BASE_CHUNK_H
+#define BASE_CHUNK_H
 
 #include <endian.h>
 #include <stdint.h>
