@@ -34,6 +34,12 @@ inbox_ask_for_backfill(int64 flow)
 		 ARG_INT8(flow));
 }
 
+void
+inbox_clear(int64 flow)
+{
+	GATE("DELETE FROM autoloader.flow_inbox WHERE flow = $1", ARG_INT8(flow));
+}
+
 bool
 inbox_follow(int64 flow, List *tables)
 {

@@ -41,6 +41,7 @@ extern void inbox_announce(Oid table, InboxKind kind);
 /* Makes these the tables that the flow follows.  True, with a backfill due, if they were not. */
 extern bool inbox_follow(int64 flow, List *tables);
 extern void inbox_ask_for_backfill(int64 flow);
+extern void inbox_clear(int64 flow);
 
 extern bool inbox_is_empty(int64 flow);
 extern bool inbox_has_backfill(int64 flow);

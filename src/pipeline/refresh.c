@@ -161,6 +161,7 @@ restart_flow(FlowDef *def)
 {
 	definitions_set_state(def->id, FLOW_ACTIVE, NULL);
 	expectations_reset(def->id);
+	inbox_clear(def->id);
 	if (def->kind != FLOW_FILES)
 		inbox_ask_for_backfill(def->id);
 	else if (def->declaration != NULL)

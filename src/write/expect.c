@@ -31,6 +31,7 @@ typedef struct Check
 
 struct Checker
 {
+	TupleDesc desc;
 	Check *checks;
 	int count;
 	ExprContext *context;
@@ -79,6 +80,7 @@ checker_create(List *expectations, TupleDesc desc)
 	Checker *checker = palloc0(sizeof(Checker));
 	ListCell *cell;
 
+	checker->desc = desc;
 	checker->checks = palloc(list_length(expectations) * sizeof(Check));
 	foreach (cell, expectations)
 		checker->checks[checker->count++] =
@@ -108,18 +110,17 @@ checker_judge(Checker *checker, TupleTableSlot *row)
 }
 
 char *
-row_as_json(TupleTableSlot *row)
+row_as_json(TupleTableSlot *row, TupleDesc desc)
 {
-	TupleDesc desc = BlessTupleDesc(row->tts_tupleDescriptor);
+	TupleDesc blessed = BlessTupleDesc(CreateTupleDescCopy(desc));
 
 	return TextDatumGetCString(DirectFunctionCall1(
-		row_to_json, heap_copy_tuple_as_datum(ExecCopySlotHeapTuple(row), desc)));
+		row_to_json, heap_copy_tuple_as_datum(ExecCopySlotHeapTuple(row), blessed)));
 }
 
 static void
-fail_update(const Expectation *expectation, TupleTableSlot *row)
+fail_update(const Expectation *expectation, const char *json)
 {
-	const char *json = row_as_json(row);
 	int shown = pg_mbcliplen(json, (int) strlen(json), SHOWN_LENGTH);
 
 	ereport(
@@ -141,7 +142,7 @@ checker_settle(Checker *checker, const Bitmapset *violated, TupleTableSlot *row)
 
 		checker->checks[i].failed++;
 		if (expectation->action == EXPECT_FAIL)
-			fail_update(expectation, row);
+			fail_update(expectation, row_as_json(row, checker->desc));
 		if (expectation->action != EXPECT_DROP)
 			continue;
 

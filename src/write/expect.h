@@ -30,7 +30,7 @@ extern char *checker_settle(Checker *checker, const Bitmapset *violated, TupleTa
 /* Adds the counts to the catalog's. */
 extern void checker_finish(const Checker *checker);
 
-/* The row as a JSON object. */
-extern char *row_as_json(TupleTableSlot *row);
+/* The row as a JSON object, with these names: an executor's slot may have others. */
+extern char *row_as_json(TupleTableSlot *row, TupleDesc desc);
 
 #endif

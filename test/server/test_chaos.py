@@ -12,6 +12,7 @@ import threading
 import time
 
 import psycopg
+from harness.pipelines import deploy, table
 from harness.server import Server
 from harness.streams import create_stream, expect, land, run
 
@@ -25,6 +26,16 @@ CREATE TABLE t (
     id bigint CHECK (mod(id, 100) > 0 OR pg_sleep(0.004) IS NOT NULL),
     twice bigint, _load_id bigint, _rescued_data jsonb);
 CREATE INDEX ON t (_load_id);
+"""
+
+
+PIPELINE = """
+CREATE STREAMING TABLE bronze AS SELECT * FROM STREAM read_files('${landing}',
+    schema => 'id BIGINT, twice BIGINT', settleTime => '200 ms');
+CREATE STREAMING TABLE silver (CONSTRAINT doubled EXPECT (twice = 2 * id));
+CREATE FLOW even AS INSERT INTO silver BY NAME SELECT * FROM STREAM bronze WHERE mod(id, 2) = 0;
+CREATE FLOW odd AS INSERT INTO silver BY NAME SELECT * FROM STREAM t WHERE mod(id, 2) = 1;
+CREATE MATERIALIZED VIEW gold AS SELECT mod(id, 7), count(*), sum(id) FROM silver GROUP BY 1;
 """
 
 
@@ -156,11 +167,12 @@ def test_every_record_is_there_once(landing):
             db.execute(SETUP)
             create_stream(db, "t", landing, workers=2, maxFilesPerTrigger=5, settleTime="200 ms")
             create_stream(db, "t", landing / "*/*[05].csv", "300 ms", "some", settleTime="200 ms")
+            deploy(db, PIPELINE, landing, "continuous")
 
         copy = session_that_may_die(
             server, lambda db: db.copy_into("t", landing, ignoreMissingFiles=True), errors
         )
-        call = session_that_may_die(server, lambda db: run(db, "t"), errors)
+        call = session_that_may_die(server, lambda db: [run(db, name) for name in "tp"], errors)
         with repeating(producer.step, 0.01), repeating(copy, 0.7), repeating(call, 0.5):
             while kills.total() - kills["cancel"] < KILLS:
                 time.sleep(chance.uniform(0.05, 0.5))
@@ -175,6 +187,10 @@ def test_every_record_is_there_once(landing):
             expect(db, lambda: wrong_files(db, producer.finished), [], timeout=40)
             totals = "SELECT count(*), (SELECT count(*) FROM autoloader.bad_records) FROM t"
             assert db.rows(totals) == [(producer.records, 0)]
+            groups = [range(n, producer.records, 7) for n in range(7)]
+            gold = [(group[0], len(group), sum(group)) for group in groups]
+            expect(db, lambda: table(db, "gold"), gold, timeout=40)
+            assert db.value("SELECT count(DISTINCT id) FROM silver") == producer.records
             crashed = "SELECT path FROM autoloader.files WHERE error ~ 'died'"
             assert db.column(crashed) == []
         assert [line for line in server.crashes() if "signal 9" not in line] == []

@@ -18,6 +18,7 @@ FILES = {
     "shop/a.csv": ORDERS,
     "shop/orders/b.csv": ORDERS,
     "phone/a.json": '{"id": 2, "region": "south"}\n',
+    "debezium/a.json": '{"after": {"id": 1}, "source": {"lsn": 1}, "op": "c"}\n',
     "events/a.json": '{"id": 1, "kind": "click", "amount": 2.5}\n',
     "web/a.json.gz": gzip.compress(b'{"Event Time": "2026-03-25T10:15:00Z", "page": "/"}\n'),
     "books/a.xml": '<shelf><book id="1"><title>Emma</title></book></shelf>',

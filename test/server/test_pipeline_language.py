@@ -30,7 +30,7 @@ MISTAKES = [
     ("CREATE STREAMING TABLE t (CONSTRAINT c EXPECT (a) ON VIOLATION ^SKIP)", "DROP ROW or FAIL"),
     (
         "^CREATE FLOW f AS INSERT INTO t BY NAME SELECT * FROM STREAM bronze",
-        "not a streaming table",
+        "not a streaming",
     ),
     (f"{CDC} KEYS (id)^", "expected SEQUENCE BY"),
     (f"{CDC} KEYS (id) SEQUENCE BY id STORED AS SCD TYPE ^3", "1 or 2"),

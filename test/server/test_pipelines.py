@@ -131,7 +131,8 @@ def test_flows_fan_in_and_a_broken_one_stalls_no_other(db, landing):
         db,
         BRONZE
         + """
-        CREATE STREAMING TABLE both_ways (CONSTRAINT small EXPECT (id < 500) ON VIOLATION FAIL UPDATE);
+        CREATE STREAMING TABLE both_ways (
+          CONSTRAINT small EXPECT (id < 500) ON VIOLATION FAIL UPDATE);
         CREATE FLOW big AS INSERT INTO both_ways BY NAME SELECT id * 100 AS id FROM STREAM bronze;
         CREATE FLOW small AS INSERT INTO both_ways BY NAME SELECT b.id FROM STREAM(bronze) b;
         CREATE FLOW seed AS INSERT INTO ONCE both_ways BY NAME SELECT * FROM old;
@@ -186,9 +187,8 @@ def test_expectations_on_files(writer_db, landing):
     run(db, "p")
     assert ids(db) == [1, 5, 50]
     assert counts(db) == {"positive": (3, 2), "small": (2, 0)}
-    assert db.value(
-        "SELECT obj_description('t'::regclass) || col_description('t'::regclass, 1)"
-    ) == ("checkedthe key")
+    comments = "SELECT obj_description('t'::regclass), col_description('t'::regclass, 1)"
+    assert db.rows(comments) == [("checked", "the key")]
 
 
 def test_a_scheduled_run_retries(db, landing):

@@ -90,6 +90,14 @@ join_expressions(List *expressions)
 	return list;
 }
 
+static bool
+has_table(const FlowDef *def)
+{
+	return OidIsValid(def->target) ||
+		   OidIsValid(
+			   get_relname_relid(def->target_name, get_namespace_oid(def->target_schema, false)));
+}
+
 /* A STRUCT needs a type of its own to be stored. */
 static Oid
 find_or_make_struct(const Update *update, Schema *fields)
@@ -103,8 +111,7 @@ find_or_make_struct(const Update *update, Schema *fields)
 	List *columns = NIL;
 
 	/* One that an earlier table of this name left behind may be of other fields. */
-	if (exists && OidIsValid(get_relname_relid(def->target_name,
-											   get_namespace_oid(def->target_schema, false))))
+	if (exists && has_table(def))
 		return typenameTypeId(NULL, type);
 	if (exists)
 		user_sql(psprintf("DROP TYPE %s", qualified), NULL);
@@ -283,6 +290,10 @@ shape_cdc(Update *update)
 	cdc->null_ignoring =
 		choose(cdc->columns, spec->ignores_nulls ? spec->null_ignoring : (ColumnChoice){true, NIL},
 			   "IGNORE NULL UPDATES");
+
+	/* A restored companion no longer goes with its table. */
+	if (!has_table(update->def))
+		shape_drop_companion(update->def);
 	shape_target(update, cdc);
 
 	TupleDesc events = update_describe(select_events(update, cdc, true));

@@ -125,7 +125,8 @@ keep_dropped_row(void *arg, int row, const char *reason)
 	Appending *appending = arg;
 
 	ExecStoreHeapTuple(appending->tuples[row], appending->slot, false);
-	update_keep_bad_row(appending->history, &appending->piece->load, appending->slot, reason);
+	update_keep_bad_row(appending->history, &appending->piece->load,
+						row_as_json(appending->slot, appending->slot->tts_tupleDescriptor), reason);
 }
 
 static void

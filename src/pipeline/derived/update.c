@@ -22,6 +22,7 @@
 typedef struct Stager
 {
 	DestReceiver receiver;
+	TupleDesc desc;
 	Checker *checker;
 	Tuplestorestate *rows;
 	MemoryContext scratch;
@@ -81,11 +82,11 @@ update_run(const Update *update, const char *format, ...)
 }
 
 void
-update_keep_bad_row(History *history, LoadRecord *load, TupleTableSlot *row, const char *reason)
+update_keep_bad_row(History *history, LoadRecord *load, const char *json, const char *reason)
 {
 	BadRecord record = {
 		.row_number = ++load->rows.rejected,
-		.fields = DatumGetJsonbP(DirectFunctionCall1(jsonb_in, CStringGetDatum(row_as_json(row)))),
+		.fields = DatumGetJsonbP(DirectFunctionCall1(jsonb_in, CStringGetDatum(json))),
 		.reason = reason,
 	};
 
@@ -105,7 +106,7 @@ stage_row(TupleTableSlot *row, DestReceiver *receiver)
 	{
 		if (stager->load.load_id == 0)
 			stager->load.load_id = history_next_load_id(stager->history);
-		update_keep_bad_row(stager->history, &stager->load, row, reason);
+		update_keep_bad_row(stager->history, &stager->load, row_as_json(row, stager->desc), reason);
 	}
 	MemoryContextSwitchTo(caller);
 	MemoryContextReset(stager->scratch);
@@ -131,6 +132,7 @@ update_stage(Update *update, const char *sql, List *expectations)
 	TupleDesc desc = update_describe(sql);
 	Stager stager = {
 		.receiver = *None_Receiver,
+		.desc = desc,
 		.checker = checker_create(expectations, desc),
 		.rows = tuplestore_begin_heap(false, false, work_mem),
 		.scratch =

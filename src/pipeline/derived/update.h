@@ -7,7 +7,6 @@
 #ifndef PIPELINE_DERIVED_UPDATE_H
 #define PIPELINE_DERIVED_UPDATE_H
 
-#include "executor/tuptable.h"
 #include "utils/queryenvironment.h"
 
 #include "catalog/history.h"
@@ -52,7 +51,7 @@ extern int64 update_run(const Update *update, const char *format, ...) pg_attrib
  */
 extern void update_stage(Update *update, const char *sql, List *expectations);
 
-extern void update_keep_bad_row(History *history, LoadRecord *load, TupleTableSlot *row,
+extern void update_keep_bad_row(History *history, LoadRecord *load, const char *json,
 								const char *reason);
 
 #endif
