@@ -22,6 +22,7 @@
 #include "worker/board.h"
 #include "worker/launcher.h"
 #include "worker/manual.h"
+#include "worker/pool.h"
 
 PG_FUNCTION_INFO_V1(autoloader_create_stream);
 PG_FUNCTION_INFO_V1(autoloader_create_pipeline);
@@ -187,6 +188,20 @@ copy_status(int64 flow, Job *status)
 	board_unlock();
 }
 
+static bool
+has_slow_worker(int64 flow)
+{
+	TimestampTz limit = GetCurrentTimestamp() - (int64) slow_batch_time * 1000;
+	const Board *board = board_lock();
+	bool slow = false;
+
+	for (const Seat *seat = board->seats; seat < board->seats + MAX_SEATS; seat++)
+		slow |= seat->state == SEAT_BUSY && seat->database == MyDatabaseId && seat->flow == flow &&
+				seat->since < limit;
+	board_unlock();
+	return slow;
+}
+
 Datum
 autoloader_flow_status(PG_FUNCTION_ARGS)
 {
@@ -205,13 +220,15 @@ autoloader_flow_status(PG_FUNCTION_ARGS)
 												 : notes->tidy_trouble;
 	Datum values[] = {BoolGetDatum(status->scheduled),		 IntervalPGetDatum(&overdue),
 					  BoolGetDatum(error[0] != '\0'),		 CStringGetTextDatum(error),
-					  TimestampTzGetDatum(notes->listed_at), Int64GetDatum(notes->queue_depth)};
+					  TimestampTzGetDatum(notes->listed_at), Int64GetDatum(notes->queue_depth),
+					  BoolGetDatum(has_slow_worker(flow))};
 	bool nulls[] = {false,
 					false,
 					false,
 					error[0] == '\0' || !may_see_errors(flow),
 					notes->listed_at == 0,
-					notes->measured_at == 0 || notes->queue_depth < 0};
+					notes->measured_at == 0 || notes->queue_depth < 0,
+					false};
 
 	get_call_result_type(fcinfo, NULL, &desc);
 	PG_RETURN_DATUM(HeapTupleGetDatum(heap_form_tuple(BlessTupleDesc(desc), values, nulls)));

@@ -6,7 +6,7 @@
 CREATE FUNCTION autoloader.flow_status(
     flow bigint,
     OUT scheduled boolean, OUT overdue interval, OUT failing boolean, OUT error text,
-    OUT last_listed_at timestamptz, OUT queue_depth bigint)
+    OUT last_listed_at timestamptz, OUT queue_depth bigint, OUT slow boolean)
 STRICT LANGUAGE c AS 'MODULE_PATHNAME', 'autoloader_flow_status';
 COMMENT ON FUNCTION autoloader.flow_status IS 'What the workers know of a flow, which is kept in memory';
 
@@ -38,6 +38,7 @@ SELECT
             'max_worker_processes'
         WHEN expected AND w.overdue > interval '15 seconds' THEN
             'waiting for a free worker: raise autoloader.max_workers or max_worker_processes'
+        WHEN w.slow THEN 'a batch is taking longer than autoloader.slow_batch_time: see pg_stat_activity'
         WHEN l.retrying > 0 THEN
             l.retrying || ' file(s) will be tried again: ' || coalesce(l.retry_error, 'its owner can see why')
         WHEN l.failed > 0 THEN

@@ -32,6 +32,7 @@ struct Sieve
 	int64 lookups;
 	bool has_read_ledger;
 	HashSet done;
+	HashSet failed;
 };
 
 Sieve *
@@ -42,7 +43,7 @@ sieve_open(const Flow *flow, const char *start_after)
 	Fault fault;
 
 	sieve->flow = flow;
-	sieve->done.context = CurrentMemoryContext;
+	sieve->done.context = sieve->failed.context = CurrentMemoryContext;
 	sieve->part_context =
 		AllocSetContextCreate(CurrentMemoryContext, "autoloader sieve", ALLOCSET_DEFAULT_SIZES);
 	initStringInfo(&sieve->last_url);
@@ -144,10 +145,13 @@ sift_part(Sieve *sieve, Discovery *part)
 		const FileInfo *file = &part->files[i];
 		LedgerEntry entry;
 
-		if (!hash_set_has(&sieve->done, ledger_version_key(file)) &&
-			(ledger_find(ledger, file->url, &entry) != LEDGER_FOUND ||
-			 discover_wants(sieve->flow, &entry, file)))
+		if (hash_set_has(&sieve->done, ledger_version_key(file)))
+			continue;
+		if (ledger_find(ledger, file->url, &entry) != LEDGER_FOUND ||
+			discover_wants(sieve->flow, &entry, file))
 			part->files[kept++] = *file;
+		else if (entry.state == FILE_FAILED)
+			hash_set_add(&sieve->failed, ledger_version_key(file));
 	}
 	part->settled += part->count - kept;
 	part->count = kept;
@@ -173,6 +177,12 @@ const char *
 sieve_last_url(const Sieve *sieve)
 {
 	return sieve->last_url.len > 0 ? sieve->last_url.data : NULL;
+}
+
+bool
+sieve_saw_failed(const Sieve *sieve, const FileInfo *file)
+{
+	return hash_set_has(&sieve->failed, ledger_version_key(file));
 }
 
 void

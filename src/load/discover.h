@@ -29,6 +29,9 @@ extern bool sieve_next(Sieve *sieve, Discovery *part);
 /* The greatest URL listed so far, or NULL. */
 extern const char *sieve_last_url(const Sieve *sieve);
 
+/* Was this version of the file listed, and passed over as FAILED? */
+extern bool sieve_saw_failed(const Sieve *sieve, const FileInfo *file);
+
 /* A stream goes past a folder that it may not read.  This raises that error afterwards. */
 extern void sieve_raise_refusal(const Sieve *sieve);
 

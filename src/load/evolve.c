@@ -322,13 +322,14 @@ evolve_query(Evolution *evolution)
 }
 
 void
-evolve(const Flow *flow, const FileInfo *files, int count, bool impatient)
+evolve(const Flow *flow, const FileInfo *files, int count, bool impatient, bool *has_read)
 {
 	Evolution evolution = {.flow = flow, .files = files, .count = count, .impatient = impatient};
 	ErrorData *error = guarded(infer_fields, &evolution);
 
 	if (error != NULL)
 		ReThrowError(error);
+	*has_read = true;
 	initStringInfo(&evolution.summary);
 	if (flow->query != NULL)
 	{

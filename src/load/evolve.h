@@ -10,9 +10,11 @@
 /*
  * Makes the changes that the first of these files calls for, as far as they can be made.  The
  * others serve as a sample if a query's "source" is not known yet.  With "impatient", waiting for
- * the table's lock soon ends in ERRCODE_LOCK_NOT_AVAILABLE.
+ * the table's lock soon ends in ERRCODE_LOCK_NOT_AVAILABLE.  "has_read" is set once the files are
+ * read, which helps to place an error.
  */
-extern void evolve(const Flow *flow, const FileInfo *files, int count, bool impatient);
+extern void evolve(const Flow *flow, const FileInfo *files, int count, bool impatient,
+				   bool *has_read);
 
 /* A SchemaChange for each result of the flow's query that no column of the table takes. */
 extern List *evolve_unmatched_results(const Flow *flow, const Layout *layout);

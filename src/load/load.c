@@ -50,6 +50,7 @@ typedef struct Load
 	bool presumes_new;
 	bool careful;		   /* some row has been refused, so more will be */
 	ErrorData *lock_error; /* a stream could not lock the table to evolve it */
+	bool evolution_has_read;
 } Load;
 
 static void
@@ -254,7 +255,7 @@ evolve_for_file(void *arg)
 	Load *load = arg;
 
 	evolve(load->run->flow, &load->files[load->current], load->count - load->current,
-		   load->group.is_stream);
+		   load->group.is_stream, &load->evolution_has_read);
 	return true;
 }
 
@@ -265,6 +266,7 @@ try_evolution(Load *load)
 	LoadRun *run = load->run;
 
 	load->tasks[load->current].evolved = true;
+	load->evolution_has_read = false;
 	load->group.phase = PHASE_SETUP;
 	if (load->lock_error != NULL)
 		return load->lock_error;
@@ -281,7 +283,10 @@ try_evolution(Load *load)
 		return NULL;
 	if (error->sqlerrcode == ERRCODE_LOCK_NOT_AVAILABLE)
 		load->lock_error = error;
-	if (ERRCODE_TO_CATEGORY(error->sqlerrcode) != ERRCODE_SYNTAX_ERROR_OR_ACCESS_RULE_VIOLATION)
+
+	/* A query that is wrong, or is refused, is no fault of this file. */
+	if (ERRCODE_TO_CATEGORY(error->sqlerrcode) != ERRCODE_SYNTAX_ERROR_OR_ACCESS_RULE_VIOLATION &&
+		!(error->sqlerrcode == ERRCODE_FEATURE_NOT_SUPPORTED && load->evolution_has_read))
 		load->group.phase = PHASE_READ;
 	return error;
 }

@@ -14,7 +14,6 @@
 #include "pipeline/file_flow.h"
 #include "pipeline/first_table.h"
 #include "pipeline/intake.h"
-#include "pipeline/locks.h"
 #include "pipeline/pending.h"
 #include "pipeline/tidy.h"
 #include "scan/raise.h"
@@ -217,30 +216,38 @@ wait_for_settling(Runner *runner, TimestampTz settled_by)
 	return false;
 }
 
+/* Gives the batch that was found empty. */
+static FileBatch
+drain(Loading *loading)
+{
+	FileBatch batch;
+
+	do
+		batch = load_next_batch(loading);
+	while (batch.count > 0);
+	return batch;
+}
+
+/* What another turn has yet to commit cannot be seen, so the last look is taken alone. */
+static TimestampTz
+load_what_is_due(Loading *loading)
+{
+	(void) drain(loading);
+	runner_exclude_others(loading->runner);
+
+	TimestampTz settled_by = drain(loading).settled_by;
+
+	runner_admit_others(loading->runner);
+	return settled_by;
+}
+
 static void
 load_all(Loading *loading)
 {
-	Runner *runner = loading->runner;
-	bool has_waited = false;
+	TimestampTz settled_by = load_what_is_due(loading);
 
-	for (;;)
-	{
-		FileBatch batch = load_next_batch(loading);
-
-		if (batch.count > 0)
-			continue;
-		if (batch.other_claim != 0)
-		{
-			runner_drop_snapshot();
-			pipeline_lock_is_free(LOCK_CLAIM, batch.other_claim, true);
-			runner_take_snapshot();
-		}
-		else if (batch.settled_by == 0 || has_waited ||
-				 !wait_for_settling(runner, batch.settled_by))
-			return;
-		else
-			has_waited = true;
-	}
+	if (settled_by != 0 && wait_for_settling(loading->runner, settled_by))
+		(void) load_what_is_due(loading);
 }
 
 static WatchSpec
@@ -295,8 +302,8 @@ find_table(Runner *runner, const HashSet *closed)
 	return false;
 }
 
-void
-file_flow_step(Runner *runner)
+static void
+find_and_load(Runner *runner)
 {
 	TurnKind kind = runner->turn->kind;
 	List *announced = NIL;
@@ -319,7 +326,12 @@ file_flow_step(Runner *runner)
 		return;
 	loading.closed = intake_closed_files(runner, &announced);
 	if (!find_table(runner, &loading.closed))
+	{
+		if (kind == TURN_MANUAL && !runner->interrupted)
+			ereport(NOTICE, errmsg("table \"%s\" is not made yet, as no file has a record",
+								   runner->def->target_name));
 		return;
+	}
 	intake_run(runner, announced);
 	if (kind == TURN_MANUAL)
 	{
@@ -329,4 +341,21 @@ file_flow_step(Runner *runner)
 	else
 		load_for_a_while(&loading);
 	tidy_if_due(runner);
+}
+
+void
+file_flow_step(Runner *runner)
+{
+	if (!runner_join_flow(runner))
+		return;
+
+	/* A batch that is under way has its files as they were before this call. */
+	if (runner->turn->kind == TURN_MANUAL)
+	{
+		runner_exclude_others(runner);
+		runner_admit_others(runner);
+		runner->started_at = GetCurrentTimestamp();
+	}
+	find_and_load(runner);
+	runner_leave_flow(runner);
 }

@@ -9,9 +9,11 @@
 #include "utils/memutils.h"
 
 #include "load/discover.h"
+#include "load/target.h"
 #include "scan/guard.h"
 #include "pipeline/pending.h"
 #include "pipeline/contact.h"
+#include "pipeline/file_flow.h"
 #include "pipeline/intake.h"
 #include "scan/raise.h"
 
@@ -75,6 +77,8 @@ sift_into_backlog(Runner *runner, Sieve *sieve, int64 *cost)
 {
 	MemoryContext scratch =
 		AllocSetContextCreate(CurrentMemoryContext, "autoloader intake", ALLOCSET_DEFAULT_SIZES);
+	int helpers = file_flow_workers(runner->flow.options) - 1;
+	int64 found = 0;
 	bool all = true;
 	Discovery part;
 
@@ -96,7 +100,59 @@ sift_into_backlog(Runner *runner, Sieve *sieve, int64 *cost)
 		all &= pending_add(runner, part.files, part.count);
 		runner_commit(runner, COMMIT_LAZY);
 		MemoryContextReset(scratch);
+
+		/* Helpers start on a backlog while the rest of it is listed. */
+		if (helpers > 0 && (found += part.count) >= runner->flow.options->max_files_per_trigger)
+			runner->turn->ask_for_help(runner->turn, helpers);
 	}
+}
+
+typedef struct Vanishing
+{
+	const Flow *flow;
+	const Sieve *sieve;
+	MemoryContext context;
+	List *entries;
+} Vanishing;
+
+static bool
+collect_unlisted(void *arg, LedgerEntry *entry)
+{
+	Vanishing *vanishing = arg;
+	const Flow *flow = vanishing->flow;
+	MemoryContext previous = MemoryContextSwitchTo(vanishing->context);
+
+	if (entry->loaded.kind == PART_NONE && !sieve_saw_failed(vanishing->sieve, &entry->file) &&
+		source_covers(flow->source, flow->options, entry->file.url))
+		vanishing->entries = lappend(vanishing->entries, ledger_entry_copy(entry));
+	MemoryContextSwitchTo(previous);
+	return true;
+}
+
+/* Taking a FAILED file away is one way to deal with it.  It keeps its error. */
+static void
+note_vanished_failures(Runner *runner, const Sieve *sieve)
+{
+	Store *store = runner->flow.source->store;
+	Ledger *ledger = ledger_open(load_history_owner(runner->flow.relid), false);
+	Vanishing vanishing = {&runner->flow, sieve, CurrentMemoryContext, NIL};
+	ListCell *cell;
+
+	ledger_each_in_state(ledger, FILE_FAILED, collect_unlisted, &vanishing);
+	foreach (cell, vanishing.entries)
+	{
+		LedgerEntry *entry = lfirst(cell);
+		FileInfo file;
+		Fault fault;
+
+		if (store->stat(store, entry->file.url, &file, &fault) || fault.kind != FAULT_MISSING)
+			continue;
+		entry->state = FILE_MISSING;
+		(void) ledger_put(ledger, entry);
+	}
+	ledger_close(ledger);
+	if (vanishing.entries != NIL)
+		runner_commit(runner, COMMIT_LAZY);
 }
 
 static void
@@ -124,6 +180,8 @@ list_source(Runner *runner)
 	bool all = sift_into_backlog(runner, sieve, &cost);
 	ErrorData *refusal = guarded(raise_refusal, sieve);
 
+	if (full && refusal == NULL)
+		note_vanished_failures(runner, sieve);
 	note_text(notes->list_trouble, refusal ? error_summary(refusal) : "");
 	if (sieve_last_url(sieve) != NULL)
 		strlcpy(notes->last_url, sieve_last_url(sieve), sizeof(notes->last_url));

@@ -14,6 +14,7 @@ typedef enum PipelineLock
 {
 	LOCK_DEFINITIONS = 0x5001, /* held by any transaction that changes one, until it ends */
 	LOCK_PIPELINE_NAME,
+	LOCK_TURN, /* of a flow: shared over a turn, exclusive while CALL run makes sure of its work */
 	LOCK_PIPELINE, /* shared over a batch, exclusive for a change */
 	LOCK_CLAIMING, /* of a flow, while a batch is chosen */
 	LOCK_CLAIM,	   /* of a batch, for as long as its process works on it */

@@ -237,6 +237,39 @@ runner_close(Runner *runner)
 }
 
 bool
+runner_join_flow(Runner *runner)
+{
+	if (pipeline_hold(LOCK_TURN, runner->def->id, ShareLock, runner->turn->kind == TURN_MANUAL))
+		return true;
+	runner_due_by(runner, GetCurrentTimestamp() + DEFINITION_RETRY);
+	return false;
+}
+
+void
+runner_leave_flow(Runner *runner)
+{
+	pipeline_let_go(LOCK_TURN, runner->def->id, ShareLock);
+}
+
+/* The shared lock goes first, or two callers would wait for each other. */
+void
+runner_exclude_others(Runner *runner)
+{
+	runner_commit(runner, COMMIT_USUAL);
+	runner_leave_flow(runner);
+	runner_drop_snapshot();
+	pipeline_hold(LOCK_TURN, runner->def->id, ExclusiveLock, true);
+	runner_take_snapshot();
+}
+
+void
+runner_admit_others(Runner *runner)
+{
+	pipeline_hold(LOCK_TURN, runner->def->id, ShareLock, true);
+	pipeline_let_go(LOCK_TURN, runner->def->id, ExclusiveLock);
+}
+
+bool
 runner_hold_definition(Runner *runner)
 {
 	const PipelineDef *pipeline = &runner->def->pipeline;

@@ -63,6 +63,14 @@ extern bool runner_wait_for_settling(Runner *runner, TimestampTz time);
 extern bool runner_hold_definition(Runner *runner);
 extern void runner_let_go_definition(Runner *runner);
 
+/* Turns of one flow work side by side.  False, with the turn due again soon, if it is kept out. */
+extern bool runner_join_flow(Runner *runner);
+extern void runner_leave_flow(Runner *runner);
+
+/* Having joined: commits, waits for the flow's other turns to end, and keeps new ones out. */
+extern void runner_exclude_others(Runner *runner);
+extern void runner_admit_others(Runner *runner);
+
 /* Keeps an error whose work has been undone, to be raised when the turn is over. */
 extern void runner_fail(Runner *runner, ErrorData *error);
 

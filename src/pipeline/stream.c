@@ -20,6 +20,7 @@
 #include "pipeline/contact.h"
 #include "pipeline/control.h"
 #include "pipeline/file_flow.h"
+#include "pipeline/query_check.h"
 #include "pipeline/stream.h"
 #include "scan/raise.h"
 #include "schema/types.h"
@@ -147,9 +148,6 @@ prepare_flow(Flow *flow, bool is_new)
 {
 	LoadRun run = {.flow = flow, .context = CurrentMemoryContext};
 
-	if (flow->query != NULL)
-		(void) raw_parser(flow->query, RAW_PARSE_DEFAULT);
-
 	/* A cloud is not asked, so that a stream can be declared while it is out of reach. */
 	bool exists = !flow->source->store->is_local || source_exists(flow);
 
@@ -162,6 +160,8 @@ void
 stream_prepare_flow(Flow *flow, bool is_new)
 {
 	check_options(flow->source, flow->options);
+	if (flow->query != NULL)
+		(void) raw_parser(flow->query, RAW_PARSE_DEFAULT);
 	prepare_flow(flow, is_new);
 }
 
@@ -198,6 +198,7 @@ alter_stream(const FlowDef *old, Flow *flow, PipelineDef *pipeline, bool is_name
 	pipeline_quiesce(&old->pipeline);
 	old = definitions_find_flow(old->id);
 	check_alteration(old, flow, is_named);
+	query_check(flow);
 	prepare_flow(flow, false);
 
 	pipeline->id = old->pipeline.id;
@@ -233,6 +234,7 @@ stream_declare(Flow *flow, int64 schedule)
 				errhint("Give the stream a name of its own, with the argument \"name\"."));
 	if (flows != NIL)
 		return alter_stream(linitial(flows), flow, &pipeline, is_named);
+	query_check(flow);
 	prepare_flow(flow, true);
 	pipeline.started = true;
 

@@ -35,7 +35,7 @@ shape_from_files(void *arg)
 
 	if (found.count == 0 || !load_prepare_target(&run, found.files, found.count))
 		return false;
-	evolve(&flow, found.files, found.count, true);
+	evolve(&flow, found.files, found.count, true, &(bool){false});
 
 	Relation table = table_open(flow.relid, AccessShareLock);
 

@@ -32,6 +32,8 @@
 /* How often to look for a DROP DATABASE that waits for our workers, or for a free process slot. */
 #define TICK (500 * INT64CONST(1000))
 
+int slow_batch_time = 15 * SECS_PER_MINUTE * 1000;
+
 static int max_workers = 4;
 static BackgroundWorkerHandle *handles[MAX_SEATS];
 
@@ -49,6 +51,10 @@ pool_define_settings(void)
 							"Sets how many workers may run streams at once, in all databases.",
 							NULL, &max_workers, max_workers, 1, MAX_SEATS, PGC_SIGHUP, 0, NULL,
 							NULL, NULL);
+	DefineCustomIntVariable("autoloader.slow_batch_time",
+							"Sets how long a worker may spend on one batch before health says so.",
+							NULL, &slow_batch_time, slow_batch_time, 1, INT_MAX, PGC_USERSET,
+							GUC_UNIT_MS, NULL, NULL, NULL);
 }
 
 BackgroundWorker

@@ -15,6 +15,8 @@ typedef struct Ticket
 	uint32 generation;
 } Ticket;
 
+extern int slow_batch_time; /* milliseconds */
+
 extern void pool_define_settings(void);
 
 extern BackgroundWorker describe_process(const char *role, const char *function);
