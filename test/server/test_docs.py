@@ -71,7 +71,7 @@ def redirect(sql, root, endpoint):
     return re.sub(r"url '\w+://[^']*'", rf"\g<0>, {endpoints}", sql)
 
 
-@pytest.mark.parametrize("name", filter(sql_of, PAGES))
+@pytest.mark.parametrize("name", list(filter(sql_of, PAGES)))
 def test_the_examples_run(db, examples, serve, name):
     """In order, in a database that has only what SETUP gives."""
     cloud = serve(lambda request: Answer(403))
