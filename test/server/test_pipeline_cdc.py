@@ -147,3 +147,14 @@ def test_other_clauses_need_a_full_refresh(db, landing):
     assert plan["t"] == "needs a full refresh"
     db.execute("CALL autoloader.run('p', full_refresh => true)")
     assert table(db, "t") == [(1, 1, None, 1, 2), (1, 2, None, 2, None)]
+
+
+@pytest.mark.parametrize("clause", ["", "IGNORE NULL UPDATES", TYPE_2])
+def test_columns_of_types_that_have_no_order(db, landing, clause):
+    source = """(SELECT id AS "Id", seq, to_json(a) AS a, point(b, b), 'x' AS t, 1 AS e
+        FROM STREAM changes)"""
+    deploy(db, CHANGES + cdc("t", f'KEYS ("Id") SEQUENCE BY seq {clause}', source), landing)
+    for a in (1, 3, 2):
+        land_json(landing / f"{a}.json", {"id": 1, "seq": 1, "a": a, "b": 0})
+        run(db, "p")
+    assert table(db, "t", "a::text") == [("3",)]

@@ -10,7 +10,7 @@ from harness.streams import expect, land, run
 def run_the_page(db, landing):
     land(
         landing / "shop/a.csv",
-        "id,region,amount,status\n1,north,2.5,paid\n,north,1,new\n2,,4,new\n",
+        "id,region,amount,status\n1,north,2.5,paid\n,north,1,\n2,,4,\n",
     )
     land_json(
         landing / "debezium/a.json",

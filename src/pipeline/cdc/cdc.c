@@ -8,6 +8,7 @@
 #include "parser/parse_type.h"
 #include "nodes/makefuncs.h"
 #include "utils/lsyscache.h"
+#include "utils/typcache.h"
 
 #include "load/target.h"
 #include "load/user_sql.h"
@@ -232,6 +233,7 @@ shape_target(Update *update, Cdc *cdc)
 	bool is_new = shape_make(update->def, table, cdc->columns);
 	Oid relid = update->def->target;
 
+	cdc->relid = relid;
 	cdc->target = target_sql_name(relid);
 	shape_grow(relid, cdc->columns, table->elements == NULL);
 	shape_grow(relid, bookkeeping, true);
@@ -303,9 +305,26 @@ shape_cdc(Update *update)
 }
 
 char *
+cdc_tie_values(const Cdc *cdc, const char *alias, const char *suffix)
+{
+	List *values = NIL;
+
+	for (int i = 0; i < cdc->columns->count; i++)
+	{
+		const char *name = cdc->columns->columns[i].name;
+		Oid type = get_atttype(cdc->relid, get_attnum(cdc->relid, name));
+		bool has_order = OidIsValid(lookup_type_cache(type, TYPECACHE_GT_OPR)->gt_opr);
+
+		values = lappend(values, psprintf("%s.%s%s%s", alias, quote_identifier(name),
+										  has_order ? "" : "::text", suffix));
+	}
+	return join_expressions(values);
+}
+
+char *
 cdc_tie_order(const Cdc *cdc)
 {
-	return psprintf("__delete DESC, ROW(%s) USING *>", shape_join(cdc->columns, "%s", ", "));
+	return psprintf("__delete DESC, %s", cdc_tie_values(cdc, "e", " DESC"));
 }
 
 char *

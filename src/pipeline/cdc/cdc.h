@@ -4,8 +4,8 @@
  *
  * An event has the table's columns, and __sequence, __delete and __truncate.  New ones are in
  * __staged; those that later events must be weighed against are kept in the flow's companion table.
- * Of two events with one key and sequence a delete wins, and otherwise the greater row by its
- *stored bytes, so the outcome never depends on which came first.
+ * Of two events with one key and sequence a delete wins, and otherwise the greater row, column by
+ *column, so the outcome never depends on which came first.
  */
 #ifndef PIPELINE_CDC_CDC_H
 #define PIPELINE_CDC_CDC_H
@@ -22,13 +22,17 @@ typedef struct Cdc
 	Schema *null_ignoring;
 	Schema *tracked;
 
+	Oid relid;
 	const char *target;
 	const char *kept;			 /* the companion */
 	const char *sequence;		 /* an event's, from the source's columns */
 	const char *stored_sequence; /* the target's column for it, if only the latest event counts */
 } Cdc;
 
-/* For ORDER BY, after the keys and the sequence: the winner of a tie first. */
+/* The list of values that break a tie.  Those of a type that has no order are taken as text. */
+extern char *cdc_tie_values(const Cdc *cdc, const char *alias, const char *suffix);
+
+/* For ORDER BY on "e", after the keys and the sequence: the winner of a tie first. */
 extern char *cdc_tie_order(const Cdc *cdc);
 
 /* A condition: the event "e" is later than every truncation. */

@@ -24,20 +24,25 @@ keep_tombstones(const Update *update, const Cdc *cdc)
 				   cdc->target, cdc->stored_sequence);
 }
 
-/* Each key's latest new event, unless a delete or a truncation overrules it. */
+/* Each key's latest new event, unless a truncation overrules it. */
 static char *
 select_winners(const Cdc *cdc)
 {
-	const char *keys = shape_join(cdc->keys, "%s", ", ");
-	const char *not_buried = psprintf(
-		"NOT EXISTS (SELECT FROM %s k WHERE %s AND k.__delete AND k.__sequence >= e.__sequence"
-		" AND NOT e.__delete)",
-		cdc->kept, shape_join(cdc->keys, "k.%1$s = e.%1$s", " AND "));
+	return psprintf("SELECT DISTINCT ON (%1$s) * FROM __staged e WHERE %2$s ORDER BY %1$s, "
+					"__sequence DESC, %3$s",
+					shape_join(cdc->keys, "%s", ", "), cdc_after_truncation(cdc),
+					cdc_tie_order(cdc));
+}
 
-	return psprintf("SELECT * FROM (SELECT DISTINCT ON (%1$s) * FROM __staged e WHERE %2$s"
-					" ORDER BY %1$s, __sequence DESC, %3$s) e WHERE %4$s",
-					keys, cdc_after_truncation(cdc), cdc_tie_order(cdc),
-					cdc->spec->delete_when ? not_buried : "true");
+/* Asked only for a key that has no row, since a row is later than its key's deletes. */
+static const char *
+is_buried(const Cdc *cdc)
+{
+	if (cdc->spec->delete_when == NULL)
+		return "false";
+	return psprintf(
+		"EXISTS (SELECT FROM %s k WHERE %s AND k.__delete AND k.__sequence >= e.__sequence)",
+		cdc->kept, shape_join(cdc->keys, "k.%1$s = e.%1$s", " AND "));
 }
 
 int64
@@ -49,16 +54,17 @@ cdc_apply_latest(const Update *update, const Cdc *cdc)
 		shape_add(written, "__sequence", InvalidOid, -1);
 	if (cdc->spec->delete_when != NULL || cdc->spec->truncate_when != NULL)
 		keep_tombstones(update, cdc);
-	return update_run(
-		update,
-		"MERGE INTO %1$s t USING (%2$s) e ON %3$s"
-		" WHEN MATCHED AND e.__delete AND e.%4$s >= t.%4$s THEN DELETE"
-		" WHEN MATCHED AND NOT e.__delete AND (e.%4$s > t.%4$s"
-		"  OR e.%4$s = t.%4$s AND ROW(%5$s)::record *> ROW(%6$s)::record)"
-		"  THEN UPDATE SET %7$s"
-		" WHEN NOT MATCHED AND NOT e.__delete THEN INSERT (%8$s) VALUES (%9$s)",
-		cdc->target, select_winners(cdc), shape_join(cdc->keys, "t.%1$s = e.%1$s", " AND "),
-		cdc->stored_sequence, shape_join(cdc->columns, "e.%s", ", "),
-		shape_join(cdc->columns, "t.%s", ", "), shape_join(written, "%1$s = e.%1$s", ", "),
-		shape_join(written, "%s", ", "), shape_join(written, "e.%s", ", "));
+	return update_run(update,
+					  "MERGE INTO %1$s t USING (%2$s) e ON %3$s"
+					  " WHEN MATCHED AND e.__delete AND e.%4$s >= t.%4$s THEN DELETE"
+					  " WHEN MATCHED AND NOT e.__delete AND (e.%4$s > t.%4$s"
+					  "  OR e.%4$s = t.%4$s AND ROW(%5$s)::record > ROW(%6$s)::record)"
+					  "  THEN UPDATE SET %7$s"
+					  " WHEN NOT MATCHED AND NOT e.__delete AND NOT %10$s"
+					  "  THEN INSERT (%8$s) VALUES (%9$s)",
+					  cdc->target, select_winners(cdc),
+					  shape_join(cdc->keys, "t.%1$s = e.%1$s", " AND "), cdc->stored_sequence,
+					  cdc_tie_values(cdc, "e", ""), cdc_tie_values(cdc, "t", ""),
+					  shape_join(written, "%1$s = e.%1$s", ", "), shape_join(written, "%s", ", "),
+					  shape_join(written, "e.%s", ", "), is_buried(cdc));
 }

@@ -177,6 +177,15 @@ wait_for_writers(List *inputs)
 	WaitForLockersMultiple(tags, ShareLock, false);
 }
 
+/* An update's statements run once, so they are not worth compiling; and they are maintenance. */
+static void
+tune_planner(void)
+{
+	set_config_option("jit", "off", PGC_USERSET, PGC_S_SESSION, GUC_ACTION_SAVE, true, 0, false);
+	set_config_option("work_mem", psprintf("%d", Max(work_mem, maintenance_work_mem)), PGC_USERSET,
+					  PGC_S_SESSION, GUC_ACTION_SAVE, true, 0, false);
+}
+
 static void
 record_progress(const Update *update)
 {
@@ -199,8 +208,7 @@ apply_inbox(void *arg)
 	if (inbox_has_backfill(flow) && !following->is_blind)
 		wait_for_writers(following->inputs);
 
-	/* These statements run once, and the estimates for the newest rows are poor. */
-	set_config_option("jit", "off", PGC_USERSET, PGC_S_SESSION, GUC_ACTION_SAVE, true, 0, false);
+	tune_planner();
 	update->snapshot = RegisterSnapshot(GetLatestSnapshot());
 	update->inbox = inbox_take(flow, update->snapshot,
 							   update->def->kind == FLOW_VIEW ? PG_INT64_MAX : MOST_LOADS);

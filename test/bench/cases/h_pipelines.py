@@ -12,13 +12,15 @@ from harness.streams import land, run
 GROUPED = "SELECT shop, sum(total), count(*), avg(total), max(id) FROM {}_silver GROUP BY shop"
 MEDALLION = f"""
     CREATE STREAMING TABLE ${{size}}_bronze AS SELECT * FROM STREAM read_files('${{landing}}');
-    CREATE STREAMING TABLE ${{size}}_silver (CONSTRAINT has_id EXPECT (id > 0) ON VIOLATION DROP ROW)
+    CREATE STREAMING TABLE ${{size}}_silver (
+        CONSTRAINT has_id EXPECT (id > 0) ON VIOLATION DROP ROW)
     AS SELECT id, shop, CAST(total AS DECIMAL(12,2)) AS total FROM STREAM ${{size}}_bronze;
     CREATE MATERIALIZED VIEW ${{size}}_gold AS {GROUPED.format("${size}")}"""
 
 
 def sales(db, path, count):
-    rows = f"SELECT n AS id, mod(n, 100) AS shop, n / 100.0 AS total FROM generate_series(1, {count}) n"
+    values = "n AS id, mod(n, 100) AS shop, n / 100.0 AS total"
+    rows = f"SELECT {values} FROM generate_series(1, {count}) n"
     db.execute(f"COPY ({rows}) TO '{path}' (FORMAT csv, HEADER)")
     return path
 
