@@ -24,8 +24,6 @@ FILES = {
     "books/a.xml": '<shelf><book id="1"><title>Emma</title></book></shelf>',
     "crm/a.csv": "id,name\n1,Zoë\n".encode("windows-1252"),
     "prices/a.csv": "sku,price,changed_at\nA1,2.50,2026-03-25 10:15\n",
-    "debezium/a.json": '{"after": {"id": 1, "email": "a@example.com"}, "source": {"lsn": 1}, '
-    '"op": "c"}\n',
     "bank/a.csv": "Statement\nMarch\nday;amount\n2026-03-25;2,50\n",
 }
 
