@@ -45,10 +45,8 @@ def test_lists_of_any_length_with_nulls_at_both_levels(db, landing, format):
     db.execute("CREATE TABLE t (id int, numbers smallint[], words text[])")
     db.copy_into("t", landing)
     assert db.rows("TABLE t ORDER BY id") == rows
-    as_parsed = "numbers::text::smallint[], words::text::text[]"
-    assert db.value(
-        f"SELECT bool_and(ROW(numbers, words)::record *= ROW({as_parsed})::record) FROM t"
-    )
+    as_parsed = "ROW(numbers::text::smallint[], words::text::text[])::record"
+    assert db.value(f"SELECT bool_and(ROW(numbers, words)::record *= {as_parsed}) FROM t")
 
 
 def test_a_list_that_does_not_fit_is_rescued_whole(db, landing, format):

@@ -197,6 +197,7 @@ cell_look(const Cell *cell)
 					: LOOK_WORD;
 
 	if (look == LOOK_WORD && length >= 10 && is_digit(text[length - 4]) &&
+		(text[length - 5] == ' ' || text[length - 5] == ',') &&
 		is_date_with_month_name(text, length))
 		return LOOK_OTHER_VALUE;
 	return look;

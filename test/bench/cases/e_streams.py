@@ -123,7 +123,7 @@ def ledger_bytes(db):
 
 
 def bench_listing_and_latency(db, folder):
-    count = int(200_000 * SCALE)
+    count = int(100_000 * SCALE)
     many = folder / "many"
     before = ledger_bytes(db)
     load_tiny_files(db, "many", many, count)

@@ -36,7 +36,7 @@ def bench_s3_large_csv(db, folder):
 
 
 def bench_s3_small_objects(db, folder):
-    count = int(400 * SCALE)
+    count = int(300 * SCALE)
     shape = Shape("pairs", 20, {"file": ("integer", "0"), "n": ("integer", "n")})
     with clouds.run_minio() as port, clouds.S3Bucket(port) as bucket:
         bucket.put_many(
