@@ -10,7 +10,7 @@ PAGE = Path(__file__).resolve().parents[2] / "docs/benchmarks.md"
 # The first two cells of a row, and the first after them that is a ratio.
 RESULT = re.compile(r"^\|([^|\n]+)\|([^|\n]+)\|(?:[^|\n]*\|)*? *([\d.]+)x *\|", re.MULTILINE)
 
-LABEL_WIDTH, BAR_WIDTH, MARGIN, ROW_HEIGHT, TOP = 400, 380, 60, 34, 48
+LABEL_WIDTH, BAR_WIDTH, MARGIN, ROW_HEIGHT, TOP = 440, 360, 72, 34, 48
 
 # A longer bar is cut off at this ratio, so that the others stay apart.
 LONGEST = 6

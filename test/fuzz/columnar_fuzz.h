@@ -6,6 +6,7 @@
 #define TEST_COLUMNAR_FUZZ_H
 
 #include "columnar_rows.h"
+#include "lists.h"
 
 /* A few valid bytes can stand for any number of rows, so the work is cut short. */
 #define MAX_OUTPUT_BYTES (64 * 1024)
@@ -41,7 +42,7 @@ fuzz_columnar(OpenFunction open, const uint8_t *data, size_t size)
 
 	interrupt_checks = 0;
 	interrupt_hook = worked_long_enough;
-	drain_rows(open(&request, &fault), MAX_OUTPUT_BYTES, &out, &fault);
+	drain_rows(taking_lists(open(&request, &fault), size % 2), MAX_OUTPUT_BYTES, &out, &fault);
 	bytes_free(&out);
 }
 

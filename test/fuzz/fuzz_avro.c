@@ -5,6 +5,7 @@
  * Mutations seldom keep a file's lengths right, so input that is not a container is taken as
  * "schema NUL avroSchema NUL records" and wrapped in one.
  */
+#include "lists.h"
 #include "outline.h"
 
 #define SYNC "0123456789abcdef"
@@ -44,7 +45,7 @@ read_file(const char *data, size_t size, const char *reader_schema)
 	interrupt_checks = 0;
 	interrupt_hook = has_run_long;
 
-	Reader *reader = avro_open(&request, &outline.fault);
+	Reader *reader = taking_lists(avro_open(&request, &outline.fault), size % 2);
 
 	if (reader == NULL)
 		return;

@@ -16,7 +16,7 @@ append_checked_cell(Bytes *out, const Cell *cell)
 {
 	bool is_text = cell->kind == CELL_STRING || cell->kind == CELL_TEXT || cell->kind == CELL_JSON;
 
-	CHECK(cell->kind > CELL_ABSENT && cell->kind <= CELL_JSON, "kind %d", cell->kind);
+	CHECK(cell->kind > CELL_ABSENT && cell->kind <= CELL_LIST, "kind %d", cell->kind);
 	CHECK(!is_text || (utf8_clean_prefix(cell->bytes, cell->length) < cell->length) ==
 						  ((cell->flags & CELL_UNCLEAN) != 0),
 		  "flags %d", cell->flags);
