@@ -10,6 +10,7 @@
 #include "catalog/pg_type.h"
 #include "common/hashfn.h"
 #include "miscadmin.h"
+#include "parser/parse_coerce.h"
 #include "storage/latch.h"
 #include "storage/lmgr.h"
 #include "utils/guc.h"
@@ -244,18 +245,62 @@ without_columns(List *changes, List *unwanted)
 	return changes;
 }
 
+/* A copy of "source" that has the new fields. */
+static Schema *
+evolved_input(const Evolution *evolution)
+{
+	const Schema *known = evolution->layout.input;
+	Schema *input = palloc(sizeof(Schema));
+
+	*input = *known;
+	input->columns = palloc(input->count * sizeof(Column));
+	memcpy(input->columns, known->columns, input->count * sizeof(Column));
+	schema_apply(input, evolution->fields);
+	return input;
+}
+
 /* The query's results that the table would lack, were "source" given the new fields. */
 static List *
 results_lacking(const Evolution *evolution)
 {
 	Layout trial = evolution->layout;
-	Schema input = *trial.input;
 
-	input.columns = palloc(input.count * sizeof(Column));
-	memcpy(input.columns, trial.input->columns, input.count * sizeof(Column));
-	schema_apply(&input, evolution->fields);
-	trial.input = &input;
+	trial.input = evolved_input(evolution);
 	return evolve_unmatched_results(evolution->flow, &trial);
+}
+
+bool
+evolve_is_narrower(Oid type, Oid other)
+{
+	return can_coerce_type(1, &type, &other, COERCION_IMPLICIT) &&
+		   !can_coerce_type(1, &other, &type, COERCION_IMPLICIT);
+}
+
+/* A table that was made from another source may have whole numbers where this one has fractions. */
+static List *
+results_too_wide(const Evolution *evolution)
+{
+	const Flow *flow = evolution->flow;
+	const Schema *table = evolution->layout.table;
+	TupleDesc results = transform_describe(flow->query, evolved_input(evolution));
+	List *changes = NIL;
+
+	for (int i = 0; i < results->natts; i++)
+	{
+		Form_pg_attribute result = TupleDescAttr(results, i);
+		int index = schema_match(table, NameStr(result->attname), flow->options);
+
+		if (index < 0 || !evolve_is_narrower(table->columns[index].type, result->atttypid))
+			continue;
+
+		SchemaChange *change = palloc(sizeof(SchemaChange));
+
+		*change = (SchemaChange){index, table->columns[index]};
+		change->column.type = result->atttypid;
+		change->column.typmod = -1;
+		changes = lappend(changes, change);
+	}
+	return changes;
 }
 
 /* A widened field that the query passes on under its own name widens the table's column too. */
@@ -266,6 +311,9 @@ results_widened(const Evolution *evolution)
 	List *changes = NIL;
 	ListCell *cell;
 
+	if (!layout->is_stored &&
+		history_find_schema(load_history_owner(evolution->flow->relid), "").made_table)
+		return results_too_wide(evolution);
 	foreach (cell, evolution->fields)
 	{
 		SchemaChange *field = lfirst(cell);

@@ -22,4 +22,7 @@ extern List *evolve_unmatched_results(const Flow *flow, const Layout *layout);
 /* Raises the error for the first of those. */
 extern void evolve_refuse_result(const Flow *flow, List *unmatched) __attribute__((noreturn));
 
+/* Does the other type hold all of this one's values, and more? */
+extern bool evolve_is_narrower(Oid type, Oid other);
+
 #endif

@@ -14,6 +14,7 @@
 #include "utils/syscache.h"
 
 #include "catalog/expectations.h"
+#include "catalog/history.h"
 #include "catalog/inbox.h"
 #include "load/target.h"
 #include "location/location.h"
@@ -52,8 +53,29 @@ is_same_flow(const FlowDef *old, const FlowDef *new)
 										  strcmp(old->target_name, new->target_name) == 0);
 }
 
+/* Whichever of several sources has a file first gives the table its types; the others may widen
+ * them. */
+static Options *
+file_options(const FlowSpec *spec, List *specs, Oid target)
+{
+	Options *options = options_parse(NULL, spec->query.options, SCOPE_STREAM);
+	bool has_sibling = false;
+	ListCell *cell;
+
+	foreach (cell, specs)
+		has_sibling |= lfirst(cell) != spec && ((FlowSpec *) lfirst(cell))->table == spec->table;
+	if (!has_sibling || spec->table->elements != NULL || options->schema != NULL ||
+		options->merge_schema == CHOICE_NO ||
+		(OidIsValid(target) && !history_find_schema(target, "").made_table))
+		return options;
+	return options_parse(NULL,
+						 options_with_default(options->given, "schemaEvolutionMode",
+											  "addNewColumnsWithTypeWidening"),
+						 SCOPE_STREAM);
+}
+
 static Candidate
-make_candidate(const FlowSpec *spec, int position)
+make_candidate(const FlowSpec *spec, List *specs, int position)
 {
 	RangeVar *table = spec->table->name;
 	Candidate new = {
@@ -75,7 +97,7 @@ make_candidate(const FlowSpec *spec, int position)
 	new.flow = (Flow){.target = table,
 					  .relid = new.def.target,
 					  .source = location_resolve(spec->query.path),
-					  .options = options_parse(NULL, spec->query.options, SCOPE_STREAM),
+					  .options = file_options(spec, specs, new.def.target),
 					  .query = new.def.query,
 					  .stream_name = spec->name};
 	new.def.path = new.flow.source->url;
@@ -134,7 +156,7 @@ plan_change(Deploying *deploying, FlowSpec *spec)
 	ListCell *cell;
 
 	error_context_stack = &context;
-	change->new = make_candidate(spec, list_length(deploying->changes));
+	change->new = make_candidate(spec, deploying->specs, list_length(deploying->changes));
 	foreach (cell, deploying->dropped)
 	{
 		if (!is_same_flow(lfirst(cell), def))

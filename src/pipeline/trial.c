@@ -37,6 +37,8 @@ shape_from_files(void *arg)
 		return false;
 	evolve(&flow, found.files, found.count, true, &(bool){false});
 
+	definitions_bind_target(candidate->def.id, flow.relid);
+
 	Relation table = table_open(flow.relid, AccessShareLock);
 
 	(void) checker_create(candidate->spec->table->expectations, RelationGetDescr(table));

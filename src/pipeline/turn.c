@@ -5,12 +5,33 @@
 #include "postgres.h"
 
 #include "catalog/inbox.h"
+#include "location/location.h"
 #include "pipeline/contact.h"
 #include "pipeline/derived/shape.h"
 #include "pipeline/derived/table_flow.h"
 #include "pipeline/file_flow.h"
 #include "pipeline/pending.h"
 #include "scan/guard.h"
+#include "scan/raise.h"
+
+static bool
+probe_source(void *arg)
+{
+	const FlowDef *def = arg;
+	const Source *source = location_resolve(def->path);
+	Fault fault;
+
+	if (!source->store->is_local)
+		return true;
+
+	Lister *lister =
+		source_list(source, options_parse(NULL, def->options, SCOPE_STREAM), NULL, &fault);
+
+	if (lister == NULL)
+		fault_raise(&fault, source->url);
+	lister->close(lister);
+	return true;
+}
 
 /* A pipeline's flow from files is a stream's, save for what its statements say of the table. */
 static void
@@ -20,6 +41,15 @@ step_declared_files(Runner *runner)
 	const FlowSpec *spec = script_restore_flow(def->declaration);
 	const FlowNotes *notes = &runner->turn->notes;
 	bool had_table = OidIsValid(def->target);
+
+	/* An error from within the step would end CALL run for the other flows too. */
+	ErrorData *error = runner->turn->kind == TURN_MANUAL ? guarded(probe_source, def) : NULL;
+
+	if (error != NULL)
+	{
+		runner_fail(runner, error);
+		return;
+	}
 
 	file_flow_open(runner);
 	file_flow_step(runner);

@@ -46,6 +46,11 @@ MISFITS = [
     (f"{CDC} KEYS (nope) SEQUENCE BY id", '"nope" of KEYS'),
     (f"{VIEW} v AS TABLE bronze; {SILVER.replace('bronze', 'v')}", "as a STREAM"),
     (BRONZE.replace("bronze", "t").replace("')", "', heder => true)"), "header"),
+    (
+        BRONZE.replace("bronze", "t").replace("')", "', mergeKeys => 'id')")
+        + SILVER.replace("bronze", "t"),
+        "as a STREAM",
+    ),
 ]
 
 

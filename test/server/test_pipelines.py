@@ -360,3 +360,19 @@ def test_a_pipeline_has_its_owners_rights(db, landing):
         with pytest.raises(psycopg.errors.InsufficientPrivilege):
             run(db, "q")
         assert table(db, "v") == []
+
+
+@pytest.mark.parametrize("columns", ["*", "*, _metadata, current_timestamp() AS at"])
+def test_sources_that_disagree_on_a_type_lose_nothing(db, landing, columns):
+    land(landing / "whole/a.csv", "id,total\n1,1\n")
+    land(landing / "fraction/a.csv", "id,total\n2,2.5\n")
+    flows = [
+        f"CREATE FLOW {name} AS INSERT INTO t BY NAME "
+        f"SELECT {columns} FROM STREAM read_files('${{landing}}/{name}');"
+        for name in ("missing", "whole", "fraction")
+    ]
+    deploy(db, "CREATE STREAMING TABLE t;" + "".join(flows), landing)
+    with pytest.raises(psycopg.errors.UndefinedFile, match="missing"):
+        run(db, "p")
+    assert table(db, "t", "id, total") == [(1, 1), (2, 2.5)]
+    assert columns == "*" or table(db, "t", "DISTINCT _metadata->>'file_name'") == [("a.csv",)]

@@ -237,8 +237,10 @@ shape_target(Update *update, Cdc *cdc)
 	cdc->target = target_sql_name(relid);
 	shape_grow(relid, cdc->columns, table->elements == NULL);
 	shape_grow(relid, bookkeeping, true);
+
+	/* Room in each page lets updates leave the index alone. */
 	if (is_new)
-		user_sql(psprintf("ALTER TABLE %s ADD UNIQUE (%s%s)", cdc->target,
+		user_sql(psprintf("ALTER TABLE %s ADD UNIQUE (%s%s), SET (fillfactor = 80)", cdc->target,
 						  shape_join(cdc->keys, "%s", ", "),
 						  cdc->spec->keeps_history ? ", __start_at" : ""),
 				 NULL);
@@ -305,19 +307,23 @@ shape_cdc(Update *update)
 }
 
 char *
+cdc_comparable(const Cdc *cdc, const char *column)
+{
+	Oid type = get_atttype(cdc->relid, get_attnum(cdc->relid, column));
+	bool has_order = OidIsValid(lookup_type_cache(type, TYPECACHE_GT_OPR)->gt_opr);
+
+	return psprintf("%s%s", quote_identifier(column), has_order ? "" : "::text");
+}
+
+char *
 cdc_tie_values(const Cdc *cdc, const char *alias, const char *suffix)
 {
 	List *values = NIL;
 
 	for (int i = 0; i < cdc->columns->count; i++)
-	{
-		const char *name = cdc->columns->columns[i].name;
-		Oid type = get_atttype(cdc->relid, get_attnum(cdc->relid, name));
-		bool has_order = OidIsValid(lookup_type_cache(type, TYPECACHE_GT_OPR)->gt_opr);
-
-		values = lappend(values, psprintf("%s.%s%s%s", alias, quote_identifier(name),
-										  has_order ? "" : "::text", suffix));
-	}
+		values =
+			lappend(values, psprintf("%s.%s%s", alias,
+									 cdc_comparable(cdc, cdc->columns->columns[i].name), suffix));
 	return join_expressions(values);
 }
 

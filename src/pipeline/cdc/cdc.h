@@ -29,7 +29,10 @@ typedef struct Cdc
 	const char *stored_sequence; /* the target's column for it, if only the latest event counts */
 } Cdc;
 
-/* The list of values that break a tie.  Those of a type that has no order are taken as text. */
+/* The column's name; as text, if its type has no order. */
+extern char *cdc_comparable(const Cdc *cdc, const char *column);
+
+/* The list of values that break a tie. */
 extern char *cdc_tie_values(const Cdc *cdc, const char *alias, const char *suffix);
 
 /* For ORDER BY on "e", after the keys and the sequence: the winner of a tie first. */

@@ -71,6 +71,18 @@ select_current(const Cdc *cdc, const char *events)
 					shape_join(cdc->keys, "%s", ", "), events);
 }
 
+static char *
+or_tracked_change(const Cdc *cdc)
+{
+	StringInfoData sql;
+
+	initStringInfo(&sql);
+	for (int i = 0; i < cdc->tracked->count; i++)
+		appendStringInfo(&sql, " OR %1$s IS DISTINCT FROM lag(%1$s) OVER w",
+						 cdc_comparable(cdc, cdc->tracked->columns[i].name));
+	return sql.data;
+}
+
 /* A version runs from a change in a tracked column to the next, with the last values of the others.
  */
 static char *
@@ -78,10 +90,10 @@ select_versions(const Cdc *cdc, const char *events)
 {
 	const char *keys = shape_join(cdc->keys, "%s", ", ");
 	const char *window = psprintf("WINDOW w AS (PARTITION BY %s ORDER BY __sequence)", keys);
-	const char *marked = psprintf(
-		"SELECT *, __delete OR lag(__delete, 1, true) OVER w%s AS __starts,"
-		" lead(__sequence) OVER w AS __end_at FROM (%s) e %s",
-		shape_join(cdc->tracked, " OR %1$s IS DISTINCT FROM lag(%1$s) OVER w", ""), events, window);
+	const char *marked =
+		psprintf("SELECT *, __delete OR lag(__delete, 1, true) OVER w%s AS __starts,"
+				 " lead(__sequence) OVER w AS __end_at FROM (%s) e %s",
+				 or_tracked_change(cdc), events, window);
 
 	return psprintf("SELECT DISTINCT ON (%1$s, __version) *,"
 					" first_value(__sequence) OVER (PARTITION BY %1$s, __version ORDER BY "

@@ -11,12 +11,12 @@
 #include "commands/defrem.h"
 #include "common/hashfn.h"
 #include "miscadmin.h"
-#include "parser/parse_coerce.h"
 #include "utils/lsyscache.h"
 
 #include "catalog/history.h"
 #include "compat.h"
 #include "load/create.h"
+#include "load/evolve.h"
 #include "load/target.h"
 #include "load/user_sql.h"
 #include "pipeline/derived/shape.h"
@@ -208,8 +208,7 @@ is_too_narrow(const Column *column, const Column *result)
 {
 	if (column->type == result->type)
 		return column->typmod >= 0 && column->typmod != result->typmod;
-	return can_coerce_type(1, &column->type, &result->type, COERCION_IMPLICIT) &&
-		   !can_coerce_type(1, &result->type, &column->type, COERCION_IMPLICIT);
+	return evolve_is_narrower(column->type, result->type);
 }
 
 bool

@@ -186,6 +186,26 @@ tune_planner(void)
 					  PGC_S_SESSION, GUC_ACTION_SAVE, true, 0, false);
 }
 
+/* A table that was rewritten after the snapshot was taken would look empty in it. */
+static void
+lock_tables(const Following *following)
+{
+	const Update *update = &following->update;
+	List *tables =
+		list_concat(list_make2_oid(update->def->target, update->upstream), following->inputs);
+	ListCell *cell;
+
+	foreach (cell, update->spec->query.reads)
+		tables = lappend_oid(tables, RangeVarGetRelid(lfirst(cell), NoLock, false));
+	foreach (cell, tables)
+	{
+		if (!OidIsValid(lfirst_oid(cell)))
+			continue;
+		LockRelationOid(lfirst_oid(cell), AccessShareLock);
+		(void) find_all_inheritors(lfirst_oid(cell), AccessShareLock, NULL);
+	}
+}
+
 static void
 record_progress(const Update *update)
 {
@@ -209,6 +229,7 @@ apply_inbox(void *arg)
 		wait_for_writers(following->inputs);
 
 	tune_planner();
+	lock_tables(following);
 	update->snapshot = RegisterSnapshot(GetLatestSnapshot());
 	update->inbox = inbox_take(flow, update->snapshot,
 							   update->def->kind == FLOW_VIEW ? PG_INT64_MAX : MOST_LOADS);

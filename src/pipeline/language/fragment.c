@@ -2,7 +2,7 @@
  * fragment.c
  *	  The queries and expressions inside a statement, as text that PostgreSQL can parse.
  *
- * Only the name of the source and Spark's names for types are rewritten.  The server's parser
+ * Only the name of the source and a few of Spark's spellings are rewritten.  The server's parser
  *checks the result, and its errors are led back to the token that the user wrote.
  */
 #include "postgres.h"
@@ -20,6 +20,7 @@ typedef struct Rewriting
 {
 	Parser parser;
 	bool reads_quoted_path;
+	bool reads_files;
 	FlowQuery query;
 	Token *tokens; /* the result so far */
 	int count;
@@ -168,6 +169,39 @@ rewrite_type(Rewriting *rewriting)
 	return false;
 }
 
+/* Spark writes these as calls. */
+static bool
+rewrite_clock(Rewriting *rewriting)
+{
+	const Token *token = rewriting->parser.next;
+
+	if (!parser_accept(&rewriting->parser, "current_timestamp ( )") &&
+		!parser_accept(&rewriting->parser, "current_date ( )") &&
+		!parser_accept(&rewriting->parser, "current_user ( )"))
+		return false;
+	put(rewriting, token, token->value);
+	return true;
+}
+
+/* Its fields are known to every query on files; all of it, as a result, becomes jsonb. */
+static bool
+rewrite_metadata(Rewriting *rewriting)
+{
+	const Token *token = rewriting->parser.next;
+	bool has_alias = token_is(token, "_metadata") && token_is(token + 1, "as");
+
+	if (!rewriting->reads_files || !token_is(token, "_metadata") ||
+		!(follows(rewriting, ",") || follows(rewriting, "select")) ||
+		!(has_alias || token_is(token + 1, ",") || token_is(token + 1, "from")))
+		return false;
+	rewriting->parser.next++;
+	put(rewriting, token,
+		psprintf("jsonb_build_object('file_path', _file_path, 'file_name', _file_name, 'file_size',"
+				 " _file_size, 'file_modification_time', _file_modification_time)%s",
+				 has_alias ? "" : " AS _metadata"));
+	return true;
+}
+
 static void
 copy_token(Rewriting *rewriting)
 {
@@ -192,7 +226,8 @@ rewrite(Rewriting *rewriting, Span span, bool is_query)
 		if ((follows(rewriting, "from") || follows(rewriting, "join")) &&
 			parser_accept(parser, "live ."))
 			continue;
-		if (!(is_query && rewrite_source(rewriting, span.end)) && !rewrite_type(rewriting))
+		if (!(is_query && rewrite_source(rewriting, span.end)) && !rewrite_type(rewriting) &&
+			!rewrite_clock(rewriting) && !rewrite_metadata(rewriting))
 			copy_token(rewriting);
 	}
 	rewriting->query.sql =
@@ -276,6 +311,8 @@ rewrite_query(Rewriting *rewriting, Span span)
 	FlowQuery *query = &rewriting->query;
 	Names names = {0};
 
+	for (const Token *token = span.first; token < span.end; token++)
+		rewriting->reads_files |= rewriting->reads_quoted_path || token_is(token, "read_files");
 	rewrite(rewriting, span, true);
 
 	Node *statement = check_syntax(rewriting, RAW_PARSE_DEFAULT);

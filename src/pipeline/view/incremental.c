@@ -52,13 +52,13 @@ find_obstacle(Node *node, Incremental *plan)
 static bool
 is_unsteady(Oid function, void *unused)
 {
-	static const char *const clocks[] = {"now", "statement_timestamp", "transaction_timestamp",
-										 "age"};
+	static const char *const unsteady[] = {"now", "statement_timestamp", "transaction_timestamp",
+										   "age", "current_setting"};
 
 	if (func_volatile(function) == PROVOLATILE_IMMUTABLE)
 		return false;
-	for (size_t i = 0; i < lengthof(clocks); i++)
-		if (strcmp(get_func_name(function), clocks[i]) == 0)
+	for (size_t i = 0; i < lengthof(unsteady); i++)
+		if (strcmp(get_func_name(function), unsteady[i]) == 0)
 			return true;
 	return func_volatile(function) == PROVOLATILE_VOLATILE ||
 		   get_func_namespace(function) != PG_CATALOG_NAMESPACE;
