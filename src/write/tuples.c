@@ -169,7 +169,7 @@ header_size(const Draft *draft, uint32 natts)
 static void
 lay_out(Tuples *tuples, Draft *drafts, int count, uint32 natts, const bits8 *full)
 {
-	static bits8 dummy[BITMAPLEN(MaxTupleAttributeNumber)];
+	static bits8 dummy[MaxTupleAttributeNumber / BITS_PER_BYTE + 1];
 	size_t size = 0;
 
 	for (int i = 0; i < count; i++)

@@ -4,6 +4,7 @@ import json
 
 import psycopg
 import pytest
+from harness.pipelines import deploy
 from harness.samples import WRITERS
 from harness.streams import create_stream, expect, land, run, stream
 
@@ -121,6 +122,25 @@ def test_stream(db, folder, word):
     expect(db, lambda: stream(db, word).rows_loaded, 2)
     assert db.column(f"SELECT {word}2 FROM {word} ORDER BY id") == [None, word]
     assert (stream(db, word).health, stream(db, word).path) == ("ok", str(folder))
+
+
+def test_pipeline(db, folder, word):
+    definition = f"""
+        CREATE STREAMING TABLE {word} (CONSTRAINT {word} EXPECT ({word} = '{word}'))
+        AS SELECT * FROM STREAM read_files('${{landing}}', pathGlobFilter => '{word}*');
+        CREATE MATERIALIZED VIEW `{word} 2` AS SELECT {word} || '{word}' AS v FROM {word};
+    """
+    deploy(db, definition, folder)
+    run(db, "p")
+    assert db.column(f'SELECT v FROM "{word} 2"') == [word + word]
+    assert db.rows("SELECT name, rows_passed FROM autoloader.expectations") == [(word, 1)]
+
+
+def test_bucket(db, s3, word):
+    s3.attach(db)
+    s3.put(f"{word}/{word}.csv", f"v\n{word}\n".encode())
+    db.copy_into("t", f"{s3.url}/{word}")
+    assert db.column("SELECT v FROM t") == [word]
 
 
 def test_messages(db, landing, word):

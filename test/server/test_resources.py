@@ -88,6 +88,13 @@ def test_cancelled_load(db, landing, extension):
     assert db.copy_into("t", landing).rows_loaded == 30_000
 
 
+@pytest.mark.measures_memory
+def test_cancelled_load_from_a_bucket(db, s3):
+    s3.attach(db)
+    s3.put_many({f"{number}.csv": sample("csv", 500) for number in range(8)})
+    check_cancels(db, f"SELECT autoloader.copy_into('t', '{s3.url}')")
+
+
 STATEMENTS = {
     "copy_into": "SELECT autoloader.copy_into('t', '{path}')",
     "upsert": """SELECT autoloader.copy_into('keyed', '{path}', NULL, '{{"mergeKeys": "id"}}')""",
