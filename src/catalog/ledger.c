@@ -68,6 +68,7 @@ struct Ledger
 	DirectTable *table;
 	Oid target;
 	bool wait;
+	bool left_out_busy;
 	Oid by_url;
 	Oid by_identity;
 	Oid by_content;
@@ -293,7 +294,10 @@ ledger_each_in_state(Ledger *ledger, FileState state, bool (*visit)(void *arg, L
 	{
 		CHECK_FOR_INTERRUPTS();
 		if (TransactionIdIsValid(dirty.xmin) || TransactionIdIsValid(dirty.xmax))
+		{
+			ledger->left_out_busy = true;
 			continue;
+		}
 
 		MemoryContext previous = MemoryContextSwitchTo(context);
 		LedgerEntry entry = entry_from_tuple(ledger, tuple);
@@ -304,6 +308,12 @@ ledger_each_in_state(Ledger *ledger, FileState state, bool (*visit)(void *arg, L
 	}
 	systable_endscan(scan);
 	MemoryContextDelete(context);
+}
+
+bool
+ledger_left_out_busy(const Ledger *ledger)
+{
+	return ledger->left_out_busy;
 }
 
 LedgerEntry *

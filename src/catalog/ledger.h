@@ -125,6 +125,9 @@ extern void ledger_each(Ledger *ledger, void (*visit)(void *arg, LedgerEntry *en
 extern void ledger_each_in_state(Ledger *ledger, FileState state,
 								 bool (*visit)(void *arg, LedgerEntry *entry), void *arg);
 
+/* Has that happened since the ledger was opened? */
+extern bool ledger_left_out_busy(const Ledger *ledger);
+
 /* A copy with its own palloc'd strings. */
 extern LedgerEntry *ledger_entry_copy(const LedgerEntry *entry);
 

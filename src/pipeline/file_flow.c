@@ -200,8 +200,8 @@ load_for_a_while(Loading *loading)
 	{
 		runner_due_by(runner, batch.next_retry);
 
-		/* Its process may die, and then nothing else would tell us. */
-		if (batch.other_claim != 0)
+		/* They may roll back or die, and then nothing else would tell us. */
+		if (batch.others_at_work)
 			runner_due_by(runner, GetCurrentTimestamp() + USECS_PER_SEC);
 	}
 }

@@ -134,7 +134,7 @@ typedef struct Sweep
 	const Runner *runner; /* NULL to touch only the orderly claim */
 	TimestampTz orderly_claim;
 	TimestampTz live_claim;
-	TimestampTz own_live_claim;
+	bool has_own_live_claim;
 	int64 failed;
 } Sweep;
 
@@ -163,8 +163,7 @@ sweep_entry(void *arg, LedgerEntry *entry)
 	if (crashed && (claim == sweep->live_claim || !pipeline_lock_is_free(LOCK_CLAIM, claim, false)))
 	{
 		sweep->live_claim = claim;
-		if (is_ours(&sweep->runner->flow, entry))
-			sweep->own_live_claim = claim;
+		sweep->has_own_live_claim |= is_ours(&sweep->runner->flow, entry);
 		return true;
 	}
 
@@ -326,13 +325,13 @@ pending_claim(Runner *runner, TimestampTz horizon)
 	};
 
 	ledger_each_in_state(ledger, FILE_PROCESSING, sweep_entry, &sweep);
-	batch.other_claim = sweep.own_live_claim;
 	if (sweep.failed > 0)
 		notify_listeners(runner->def, "failed", &(LoadTotals){.files_failed = sweep.failed});
 
 	/* A row cannot be updated by the command that wrote it. */
 	CommandCounterIncrement();
 	ledger_each_in_state(ledger, FILE_PENDING, consider_entry, &choosing);
+	batch.others_at_work = sweep.has_own_live_claim || ledger_left_out_busy(ledger);
 	if (choosing.entries != NIL)
 		claim_entries(ledger, runner->flow.options, choosing.entries, &batch);
 	ledger_close(ledger);
@@ -368,6 +367,7 @@ pending_is_empty(Runner *runner)
 
 	ledger_each_in_state(ledger, FILE_PENDING, find_work, &search);
 	ledger_each_in_state(ledger, FILE_PROCESSING, find_work, &search);
+	search.found |= ledger_left_out_busy(ledger);
 	ledger_close(ledger);
 	return !search.found;
 }

@@ -24,9 +24,9 @@ typedef struct FileBatch
 
 	/* What is left; the times are sure only if there is no more. */
 	bool more;
-	TimestampTz next_retry;	 /* DT_NOEND for none */
-	TimestampTz settled_by;	 /* when the last held-back record is due, or 0 */
-	TimestampTz other_claim; /* of a batch that another process is loading, or 0 */
+	TimestampTz next_retry; /* DT_NOEND for none */
+	TimestampTz settled_by; /* when the last held-back record is due, or 0 */
+	bool others_at_work;	/* another process holds files that may come back */
 } FileBatch;
 
 /* Is there no file of this flow to load, now or later, and no abandoned batch? */

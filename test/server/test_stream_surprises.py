@@ -10,6 +10,7 @@ from harness.streams import (
     blocked,
     create_stream,
     csv_of,
+    expect,
     expect_health,
     expect_ids,
     ids,
@@ -159,3 +160,16 @@ def test_making_the_table_is_no_crash_loop(db, landing):
     db.execute("DROP EVENT TRIGGER die; SELECT autoloader.resume('t')")
     run(db, "t")
     assert ids(db) == [1]
+
+
+def test_waiting_file_that_copy_into_gives_back_is_not_forgotten(db, landing):
+    db.execute("CREATE TABLE t (id integer)")
+    create_stream(db, "t", landing, backfillInterval="1 day", settleTime="2 seconds")
+    with (landing / "a.csv").open("w") as file:
+        file.write("id\n1\n2")
+        file.flush()
+        expect(db, lambda: 1 in ids(db), True)
+        with db.another() as other, other.connection.transaction(force_rollback=True):
+            other.copy_into("t", landing)
+            other.execute("SELECT pg_sleep(2.5)")  # past the time at which the file falls due
+        expect_ids(db, [1, 2])
