@@ -31,6 +31,7 @@ static const struct
 #define MAGIC(bytes) bytes, sizeof(bytes) - 1
 #define UNPACK_HINT "Unpack it, or compress each file by itself with gzip, zstd, bzip2, xz or lz4."
 #define SPREADSHEET_HINT "Save the sheet as CSV."
+#define DECRYPT_HINT "Decrypt it first."
 #define BINARY_HINT                                                                                \
 	"Use the format \"binaryFile\" to load whole files, or \"pathGlobFilter\" to leave them out."
 
@@ -66,6 +67,16 @@ static const struct
 	{0, MAGIC("SQLite format 3\0"), "", "an SQLite database", "Export its tables as CSV."},
 	{0, MAGIC("ARROW1\0"), "", "an Arrow file", "Save it as Parquet."},
 	{0, MAGIC("PGCOPY\n\xFF"), "", "in the binary format of COPY", "Load it with COPY."},
+	{0, MAGIC("Salted__"), "", "encrypted with OpenSSL", DECRYPT_HINT},
+	{0, MAGIC("age-encryption.org/v1\n"), "", "encrypted with age", DECRYPT_HINT},
+	{0, MAGIC("-----BEGIN PGP MESSAGE-----"), "", "encrypted with OpenPGP", DECRYPT_HINT},
+
+	/* GnuPG's first packet: for a pass phrase, for Curve25519, and for RSA's usual sizes */
+	{0, MAGIC("\x8C\x0D\4"), "", "encrypted with OpenPGP", DECRYPT_HINT},
+	{0, MAGIC("\x84\x5E\3"), "", "encrypted with OpenPGP", DECRYPT_HINT},
+	{0, MAGIC("\x85\1\x0C\3"), "", "encrypted with OpenPGP", DECRYPT_HINT},
+	{0, MAGIC("\x85\1\x8C\3"), "", "encrypted with OpenPGP", DECRYPT_HINT},
+	{0, MAGIC("\x85\2\x0C\3"), "", "encrypted with OpenPGP", DECRYPT_HINT},
 };
 
 const char *
@@ -263,7 +274,8 @@ is_plain_text(const ReadRequest *request, Head head)
 	if (request->options->header != CHOICE_UNSET)
 		return false;
 	return request->options->whole_text || detect_has_extension(request->path, "log") ||
-		   (detect_has_extension(request->path, "txt") && dialect_is_prose(request, head.bytes, head.length));
+		   (detect_has_extension(request->path, "txt") &&
+			dialect_is_prose(request, head.bytes, head.length));
 }
 
 /* One NUL is a bad value; this many are not text at all, or are halves of UTF-16. */
@@ -291,7 +303,8 @@ detect_text_format(const ReadRequest *request, Head head, FormatKind *format, Fa
 	}
 
 	*format = detect_expected_format(request);
-	if (*format == FORMAT_AUTO && !dialect_given && !is_plainly_json(head) && !begins_with(head, "<?xml ") && is_plain_text(request, head))
+	if (*format == FORMAT_AUTO && !dialect_given && !is_plainly_json(head) &&
+		!begins_with(head, "<?xml ") && is_plain_text(request, head))
 		*format = FORMAT_TEXT;
 	if (*format == FORMAT_AUTO)
 		*format = dialect_given ? FORMAT_CSV : format_from_text(head);

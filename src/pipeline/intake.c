@@ -248,17 +248,31 @@ add_announced(Runner *runner, List *announced)
 	return pending_add(runner, files, list_length(announced));
 }
 
+static bool
+is_time_to_measure(const Runner *runner)
+{
+	return GetCurrentTimestamp() - runner->turn->notes.measured_at >= MEASURE_INTERVAL ||
+		   runner->turn->kind == TURN_MANUAL;
+}
+
+/* Waiting keeps a shared worker, so a flow that soon asks again does it rarely, and never idly. */
+static bool
+is_worth_waiting(const Runner *runner)
+{
+	return runner->turn->kind == TURN_MANUAL ||
+		   runner->def->pipeline.schedule != SCHEDULE_CONTINUOUS ||
+		   (runner->turn->notes.queue_depth != 0 && is_time_to_measure(runner));
+}
+
 static void
 measure_queue(Runner *runner, Watch *queue)
 {
 	FlowNotes *notes = &runner->turn->notes;
-	TimestampTz now = GetCurrentTimestamp();
 
-	if (queue->depth != NULL &&
-		(now - notes->measured_at >= MEASURE_INTERVAL || runner->turn->kind == TURN_MANUAL))
+	if (queue->depth != NULL && is_time_to_measure(runner))
 	{
 		notes->queue_depth = queue->depth(queue);
-		notes->measured_at = now;
+		notes->measured_at = GetCurrentTimestamp();
 	}
 }
 
@@ -279,18 +293,18 @@ look_up_objects(const Flow *flow, List *urls)
 	return found;
 }
 
-/* Gives the number of events, whether or not their files are the flow's. */
-static int
-receive_round(Runner *runner, Watch *queue, List **announced)
+/* Gives the announced files that are the flow's. */
+static List *
+receive_round(Runner *runner, Watch *queue)
 {
 	List *urls = NIL;
 	WatchEvent event;
 	Fault fault;
-	int count = 0;
 	int found;
 
 	runner_drop_snapshot();
-	for (; (found = queue->next(queue, &event, &fault)) > 0; count++)
+	queue->is_patient = is_worth_waiting(runner);
+	while ((found = queue->next(queue, &event, &fault)) > 0)
 	{
 		if (event.kind == WATCH_LOST)
 			runner->turn->notes.list_due = 0;
@@ -299,9 +313,11 @@ receive_round(Runner *runner, Watch *queue, List **announced)
 	}
 	if (found < 0)
 		fault_raise(&fault, runner->flow.source->url);
-	*announced = look_up_objects(&runner->flow, urls);
+
+	List *announced = look_up_objects(&runner->flow, urls);
+
 	runner_take_snapshot();
-	return count;
+	return announced;
 }
 
 /* Gives true if the queue may hold more. */
@@ -309,12 +325,11 @@ static bool
 read_queue(Runner *runner)
 {
 	Watch *queue = contact_queue(runner);
-	List *announced = NIL;
 	Fault fault;
 
 	runner_report(runner, "reading its queue");
 
-	int count = receive_round(runner, queue, &announced);
+	List *announced = receive_round(runner, queue);
 
 	if (!add_announced(runner, announced))
 	{
@@ -328,7 +343,7 @@ read_queue(Runner *runner)
 	if (queue->acknowledge != NULL && !queue->acknowledge(queue, &fault))
 		fault_raise(&fault, runner->flow.source->url);
 	measure_queue(runner, queue);
-	return count > 0;
+	return queue->had_messages;
 }
 
 static void

@@ -4,14 +4,19 @@
  */
 #include "postgres.h"
 
+#include <malloc.h>
+
 #include "miscadmin.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
 
+#include "base/limits.h"
 #include "codec/utf8.h"
 #include "scan/feed.h"
 #include "scan/folders.h"
 #include "scan/zones.h"
+
+#define LARGE_FILE ((int64) (8 * MEGABYTE))
 
 void
 feed_close(Feed *feed)
@@ -29,6 +34,12 @@ release(void *arg)
 
 	feed_close(feed);
 	metered_free(&feed->input);
+#ifdef __GLIBC__
+	/* Else the freed buffers, which lie between lasting allocations, would stay with the session.
+	 */
+	if (feed->had_large_file)
+		malloc_trim(0);
+#endif
 }
 
 Feed *
@@ -150,6 +161,7 @@ feed_open(Feed *feed, const ScanFile *file, Fault *fault)
 
 	MemoryContext caller = MemoryContextSwitchTo(feed->file_context);
 
+	feed->had_large_file |= file->file->size >= LARGE_FILE;
 	feed->file = *file->file;
 	feed->file.url = pstrdup(file->file->url);
 	binding_start(feed->binding,

@@ -33,6 +33,7 @@ typedef struct Feed
 	MeteredInput input;
 	Reader *reader;
 	Batch batch;
+	bool had_large_file;
 	MemoryContextCallback cleanup;
 } Feed;
 

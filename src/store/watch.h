@@ -29,7 +29,7 @@ struct Watch
 {
 	/*
 	 * 1 with an event, 0 if there is none now, -1 on a fault.  A queue gives 0 after a bounded
-	 * number of messages, and may wait about a second for the first.
+	 * number of messages.
 	 */
 	int (*next)(Watch *watch, WatchEvent *event, Fault *fault);
 
@@ -40,6 +40,10 @@ struct Watch
 	int64 (*depth)(Watch *watch);
 
 	int descriptor; /* readable when next() has news; -1 if it has to be polled */
+
+	/* A queue that is asked to answer at once may leave messages out. */
+	bool is_patient;   /* set by the caller: wait a moment before taking the queue for empty */
+	bool had_messages; /* in the last round, whether or not they gave events */
 };
 
 /* Is this a place where inotify hears of every change?  On a network file system it does not. */

@@ -77,11 +77,13 @@ class Subscription:
 
     def __init__(self, serve, bucket):
         self.bucket = bucket
-        self.endpoint = serve(self.answer).url
+        self.service = serve(self.answer)
+        self.endpoint = self.service.url
         self.options = {"useNotifications": True, "subscription": self.NAME}
         self.waiting = []
         self.unacknowledged = set()
         self.published = 0
+        self.is_slow = False  # has nothing for a pull that will not wait, as the real one may
 
     def announce(self, key, bucket=None):
         attributes = {"bucketId": bucket or self.bucket.name, "objectId": key}
@@ -110,6 +112,11 @@ class Subscription:
             return Answer(body={})
         if request.path != f"/v1/{self.NAME}:pull":
             return Answer(404, {"error": {"code": 404, "status": "NOT_FOUND"}})
-        count = min(len(self.waiting), json.loads(request.body)["maxMessages"])
+        pull = json.loads(request.body)
+        if pull.get("returnImmediately") and self.is_slow:
+            return Answer(body={})
+        if not pull.get("returnImmediately") and not self.waiting:
+            self.service.stopping.wait()
+        count = min(len(self.waiting), pull["maxMessages"])
         messages = [self.waiting.pop(0) for _ in range(count)]
         return Answer(body={"receivedMessages": messages} if messages else {})

@@ -116,6 +116,14 @@ def test_a_token_is_not_lent_to_a_wrong_secret(db, azure, tokens):
         total(db, azure.url)
 
 
+def test_a_metadata_service_that_is_being_updated(machine, azure, tokens):
+    grant, refusals = tokens.answer, [Answer(404), Answer(410)]
+    tokens.answer = lambda request: refusals.pop() if refusals else grant(request)
+    db = machine()
+    azure.attach_as_machine(db, tokens)
+    assert total(db, azure.url) == 1
+
+
 def test_the_machines_identities(machine, azure, tokens, landing):
     def ask(**variables):
         db = machine(**variables)

@@ -22,6 +22,7 @@ def holds_numbers(db, count):
 def test_objects_load_once_whatever_their_keys(db, bucket):
     bucket.put_many({f"in/{key}": f"n\n{n}\n" for n, key in enumerate(ODD_KEYS)})
     bucket.put_many({"in/empty.csv": "", "in/_hidden/a.csv": "n\n9\n", "inner/a.csv": "n\n9\n"})
+    bucket.put("in/x_$folder$", "")
     assert db.copy_into("t", f"{bucket.url}/in").files_loaded == len(ODD_KEYS) + 1
     assert holds_numbers(db, len(ODD_KEYS))
     assert db.copy_into("t", f"{bucket.url}//in/./").files_loaded == 0

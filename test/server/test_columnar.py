@@ -61,9 +61,9 @@ def test_groups_are_skipped_but_no_row_is_missed(db, landing, format):
         assert sum(map(int, re.findall(r"Row Groups Pruned: (\d+)", plan))) == skipped, plan
 
 
-def peak_memory(db):
+def memory(db, kind):
     status = Path(f"/proc/{db.value('SELECT pg_backend_pid()')}/status").read_text()
-    return int(re.search(r"VmHWM:\s*(\d+) kB", status)[1]) * 1024
+    return int(re.search(rf"{kind}:\s*(\d+) kB", status)[1]) * 1024
 
 
 @pytest.mark.parametrize(
@@ -83,12 +83,12 @@ def test_memory_stays_flat(db, landing, format, columns, rows, length, nested):
     else:
         orc.write_table(table, path, compression="lz4", stripe_size=2**30)
 
-    before = peak_memory(db)
+    before = memory(db, "VmHWM")
     definition = ", ".join(f"{name} {'jsonb' if nested else 'text'}" for name in table.column_names)
     counts = " + ".join(f"count({name})" for name in table.column_names)
     sql = f"SELECT {counts} FROM autoloader.read_files(%s) AS t({definition})"
     assert db.value(sql, path) == rows * columns
-    assert peak_memory(db) - before < 64 * MEGABYTE
+    assert memory(db, "VmHWM") - before < 64 * MEGABYTE
 
 
 def test_wide_file_of_large_pages(db, landing, format):
@@ -106,3 +106,14 @@ def test_wide_file_of_large_pages(db, landing, format):
     sums = ", ".join(f"sum({name})" for name in table.column_names)
     (row,) = db.rows(f"SELECT {sums} FROM autoloader.read_files(%s) AS t({definition})", path)
     assert set(row) == {sum(filter(None, numbers))}
+
+
+@pytest.mark.measures_memory
+def test_the_session_does_not_keep_a_wide_files_buffers(db, landing, format):
+    numbers = pa.py_buffer(random.Random(1).randbytes(8 * 20_000))
+    column = pa.Array.from_buffers(pa.int64(), 20_000, [None, numbers])
+    table = pa.table({f"c{i}": column for i in range(300)})
+    (pq if format == "parquet" else orc).write_table(table, landing / f"t.{format}")
+    before = memory(db, "RssAnon")
+    assert db.copy_into("t", landing).rows_loaded == len(column)
+    assert memory(db, "RssAnon") - before < 24 * MEGABYTE

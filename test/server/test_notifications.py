@@ -5,10 +5,12 @@ import json
 import pytest
 from harness import google
 from harness.clouds import S3Bucket, aws_client
-from harness.loopback import Answer
+from harness.loopback import Answer, Proxy
 from harness.queues import AzureQueue, SqsQueue, Subscription
 from harness.server import wait_until
-from harness.streams import create_stream, expect, expect_health, states, stream
+from harness.streams import create_stream, expect, expect_health, run, states, stream
+
+EMPTY_PAGE = "<ListBucketResult/>"
 
 
 @pytest.fixture
@@ -96,6 +98,32 @@ def test_many_messages(db, queue):
         queue.announce(f"in/{n}.csv")
     expect(db, queue.remaining, 0)
     wait_for_rows(db, 50)
+
+
+def test_an_idle_stream_does_not_keep_its_worker_waiting(db, sqs, moto):
+    def waits():
+        bodies = [json.loads(request.body) for request in proxy.requests]
+        return [body["WaitTimeSeconds"] for body in bodies if "WaitTimeSeconds" in body]
+
+    with Proxy(moto) as proxy:
+        db.execute(f"ALTER SERVER cloud OPTIONS (SET queue_endpoint '{proxy.url}')")
+        start(db, sqs)
+        wait_until(lambda: len(waits()) >= 2)
+        assert set(waits()) == {0}
+
+
+def test_a_run_waits_for_messages_that_are_slow_to_come(db, pubsub):
+    """A round that brings only a stray message does not end the run either."""
+    db.execute("CREATE TABLE t (n int)")
+    create_stream(db, "t", f"{pubsub.bucket.url}/in", "manual", **pubsub.options)
+    pubsub.is_slow = True
+    pubsub.bucket.put("in/1.csv", "n\n1\n")
+    pubsub.bucket.proxy.rule = lambda request: request.is_listing and Answer(body=EMPTY_PAGE)
+    for _ in range(500):
+        pubsub.send("stray")
+    pubsub.announce("in/1.csv")
+    run(db, "t")
+    assert (db.column("SELECT n FROM t"), pubsub.remaining()) == ([1], 0)
 
 
 def test_a_message_stays_until_its_file_is_recorded(db, sqs):

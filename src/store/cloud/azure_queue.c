@@ -55,7 +55,7 @@ call_queue(Queue *queue, const char *method, const char *path, Fault *fault)
 }
 
 static Call *
-azure_receive(Queue *queue, bool is_first, Fault *fault)
+azure_receive(Queue *queue, bool waits, Fault *fault)
 {
 	Call *call = call_queue(queue, "GET", "/messages", fault);
 

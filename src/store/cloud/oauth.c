@@ -69,6 +69,13 @@ from_entra(Client *client, const char *tenant, const char *client_id, const char
 	return take_token(call, credentials, fault);
 }
 
+/* Azure's metadata service gives these while it is being updated. */
+static bool
+is_updating(HttpRequest *request)
+{
+	return request->status == 404 || request->status == 410;
+}
+
 static bool
 from_azure_machine(Client *client, Credentials *credentials, Fault *fault)
 {
@@ -98,6 +105,7 @@ from_azure_machine(Client *client, Credentials *credentials, Fault *fault)
 	append_parameter(&call->query, "client_id", client_id);
 	append_parameter(&call->query, "resource", AZURE_RESOURCE);
 	http_set_header(&call->http, "metadata", "true");
+	call->http.is_transient = is_updating;
 	return take_token(call, credentials, fault);
 }
 

@@ -7,6 +7,8 @@
  */
 #include "postgres.h"
 
+#include "common/string.h"
+
 #include "store/cloud/provider.h"
 
 Call *
@@ -37,6 +39,13 @@ page_add_entry(Page *page)
 	page->entry = (PageEntry){0};
 }
 
+/* Hadoop and Amazon EMR mark the folder "a" with an empty object "a_$folder$". */
+static bool
+is_hadoop_marker(const PageEntry *entry)
+{
+	return entry->size == 0 && pg_str_endswith(entry->key, "_$folder$");
+}
+
 /* S3 may say only after the keys that they are encoded. */
 static bool
 decode_entry(Page *page, PageEntry *entry, Bytes *scratch)
@@ -58,7 +67,8 @@ decode_entry(Page *page, PageEntry *entry, Bytes *scratch)
 
 	size_t length = strlen(entry->key);
 
-	entry->is_marker |= length == 0 || (entry->key[length - 1] == '/') != entry->is_folder;
+	entry->is_marker |= length == 0 || (entry->key[length - 1] == '/') != entry->is_folder ||
+						is_hadoop_marker(entry);
 	if (entry->is_folder || entry->is_marker)
 		return true;
 	return entry->etag != NULL && http_parse_etag(entry->etag, etag) &&

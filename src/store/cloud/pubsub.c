@@ -13,6 +13,7 @@
 #define MONITORING "https://monitoring.googleapis.com"
 #define BACKLOG_METRIC "pubsub.googleapis.com/subscription/num_undelivered_messages"
 #define BACKLOG_SECONDS 600
+#define PULL_MS 3000
 
 /* Splits projects/PROJECT/subscriptions/NAME. */
 static bool
@@ -61,15 +62,16 @@ call_subscription(Queue *queue, const char *verb, Fault *fault)
 	return call;
 }
 
-/* A pull cannot say how long it may wait, and one that waited would keep a shared worker. */
+/* A pull cannot say how long it may wait: only "returnImmediately", though deprecated, limits it.
+ */
 static Call *
-pubsub_receive(Queue *queue, bool is_first, Fault *fault)
+pubsub_receive(Queue *queue, bool waits, Fault *fault)
 {
 	Call *call = call_subscription(queue, "pull", fault);
 
 	if (call != NULL)
-		bytes_printf(&call->http.body, "{\"maxMessages\":%d,\"returnImmediately\":true}",
-					 MAX_RECEIPTS_PER_CALL);
+		bytes_printf(&call->http.body, "{\"maxMessages\":%d%s}", MAX_RECEIPTS_PER_CALL,
+					 waits ? "" : ",\"returnImmediately\":true");
 	return call;
 }
 
@@ -160,6 +162,7 @@ pubsub_depth(Queue *queue)
 const QueueService pubsub_service = {
 	.open = pubsub_open,
 	.receive = pubsub_receive,
+	.patience_ms = PULL_MS,
 	.read_messages = pubsub_read_messages,
 	.acknowledge = pubsub_acknowledge,
 	.receipts_per_call = MAX_RECEIPTS_PER_CALL,

@@ -93,19 +93,30 @@ queue_accept_name(const Queue *queue, const char *name, Fault *fault)
 	return fault_hint(fault, "Add it to the server's option \"queues\".");
 }
 
+/* A call that waits, and has no answer in time, has brought no messages. */
+static bool
+take_answer(Queue *queue, Call *call, bool waits, Fault *fault)
+{
+	http_send(&call->http);
+	if (waits && !http_wait(&call->http, 1, queue->service->patience_ms, fault))
+		return false;
+	if (waits && call->http.state != HTTP_DONE && call->http.status == 0)
+		return true;
+	return call_finish(call, fault) && (queue->service->read_messages(queue, &call->http.content) ||
+										refusal_of_nonsense(call, fault));
+}
+
 /* 1 if messages came, 0 if none did, or -1. */
 static int
-receive(Queue *queue, Fault *fault)
+receive(Queue *queue, bool waits, Fault *fault)
 {
 	int before = queue->received;
-	Call *call = queue->service->receive(queue, before == 0, fault);
+	Call *call = queue->service->receive(queue, waits, fault);
 
 	if (call == NULL)
 		return -1;
 
-	bool understood =
-		call_finish(call, fault) && (queue->service->read_messages(queue, &call->http.content) ||
-									 refusal_of_nonsense(call, fault));
+	bool understood = take_answer(queue, call, waits, fault);
 
 	call_free(call);
 	if (understood && (queue->events.failed || queue->receipts.failed))
@@ -136,10 +147,14 @@ queue_next(Watch *watch, WatchEvent *event, Fault *fault)
 	{
 		queue->events_taken = queue->events.length = 0;
 
-		int outcome = is_round_over(queue) ? 0 : receive(queue, fault);
+		int outcome = is_round_over(queue) ? 0 : receive(queue, false, fault);
 
+		if (outcome == 0 && queue->received == 0 && watch->is_patient &&
+			queue->service->patience_ms != 0)
+			outcome = receive(queue, true, fault);
 		if (outcome <= 0)
 		{
+			watch->had_messages = queue->received > 0;
 			queue->received = 0;
 			return outcome;
 		}

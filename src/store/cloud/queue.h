@@ -32,8 +32,9 @@ typedef struct QueueService
 	/* Works out the queue's address from the options. */
 	bool (*open)(Queue *queue, const Options *options, Fault *fault);
 
-	/* A call for messages.  The first of a round may wait a second for some. */
-	Call *(*receive)(Queue *queue, bool is_first, Fault *fault);
+	/* A call for messages.  One that waits is given up after "patience_ms"; with 0 none is made. */
+	Call *(*receive)(Queue *queue, bool waits, Fault *fault);
+	int patience_ms;
 
 	/* Hands each message of the answer to queue_add_message().  False if it is nonsense. */
 	bool (*read_messages)(Queue *queue, Bytes *answer);

@@ -54,15 +54,16 @@ call_action(Queue *queue, const char *action, Fault *fault)
 	return call;
 }
 
+/* Without a wait, SQS asks only some of its servers. */
 static Call *
-sqs_receive(Queue *queue, bool is_first, Fault *fault)
+sqs_receive(Queue *queue, bool waits, Fault *fault)
 {
 	Call *call = call_action(queue, "ReceiveMessage", fault);
 
 	if (call == NULL)
 		return NULL;
 	bytes_printf(&call->http.body, ",\"MaxNumberOfMessages\":%d,\"WaitTimeSeconds\":%d}", BATCH,
-				 is_first ? 1 : 0);
+				 waits ? 1 : 0);
 	call->http.timeout_ms += 1000;
 	return call;
 }
@@ -163,6 +164,7 @@ sqs_depth(Queue *queue)
 const QueueService sqs_service = {
 	.open = sqs_open,
 	.receive = sqs_receive,
+	.patience_ms = HTTP_FOR_EVER,
 	.read_messages = sqs_read_messages,
 	.acknowledge = sqs_acknowledge,
 	.receipts_per_call = BATCH,
