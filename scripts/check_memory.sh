@@ -22,4 +22,4 @@ else
         --error-markers=VALGRIND-BEGIN,VALGRIND-END"
 fi
 export AUTOLOADER_WRAPPER
-scripts/test.sh -m "not measures_memory" "${@:2}"
+scripts/test.sh -m "not no_memory_checker" "${@:2}"

@@ -18,7 +18,7 @@ static bool
 probe_source(void *arg)
 {
 	const FlowDef *def = arg;
-	const Source *source = location_resolve(def->path);
+	const Source *source = location_resolve_url(def->path);
 	Fault fault;
 
 	if (!source->store->is_local)

@@ -66,6 +66,7 @@ def memory(db, kind):
     return int(re.search(rf"{kind}:\s*(\d+) kB", status)[1]) * 1024
 
 
+@pytest.mark.no_memory_checker
 @pytest.mark.parametrize(
     ("columns", "rows", "length", "nested"),
     [(40, 30_000, 200, False), (1, 1000, 250_000, False), (1, 1000, 250_000, True)],

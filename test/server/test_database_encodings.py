@@ -127,10 +127,10 @@ def test_stream(db, folder, word):
 def test_pipeline(db, folder, word):
     definition = f"""
         CREATE STREAMING TABLE {word} (CONSTRAINT {word} EXPECT ({word} = '{word}'))
-        AS SELECT * FROM STREAM read_files('${{landing}}', pathGlobFilter => '{word}*');
+        AS SELECT * FROM STREAM read_files('{folder}', pathGlobFilter => '{word}*');
         CREATE MATERIALIZED VIEW `{word} 2` AS SELECT {word} || '{word}' AS v FROM {word};
     """
-    deploy(db, definition, folder)
+    deploy(db, definition, "")
     run(db, "p")
     assert db.column(f'SELECT v FROM "{word} 2"') == [word + word]
     assert db.rows("SELECT name, rows_passed FROM autoloader.expectations") == [(word, 1)]

@@ -44,6 +44,7 @@ def test_restored_streams_are_paused_and_reload_nothing(db, landing, jobs):
         db.execute("DROP DATABASE restored WITH (FORCE)")
 
 
+@pytest.mark.no_memory_checker  # pg_upgrade starts the servers itself
 def test_upgraded_streams_run_on(landing):
     preloaded = {"shared_preload_libraries": "pg_autoloader"}
     with Server(preloaded) as old, Server(preloaded) as new:

@@ -21,6 +21,8 @@ import pytest
 from harness.server import AS_SERVER_USER
 from harness.streams import create_stream
 
+pytestmark = pytest.mark.no_memory_checker
+
 MB = 1 << 20
 MEMORY_CAP = 2048 * MB
 

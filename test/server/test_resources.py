@@ -78,7 +78,7 @@ def check_cancels(db, statement):
     assert cancel_everywhere() - first < 4 * MEGABYTE
 
 
-@pytest.mark.measures_memory
+@pytest.mark.no_memory_checker
 @pytest.mark.parametrize("extension", WRITERS)
 def test_cancelled_load(db, landing, extension):
     content = sample(extension, 10_000)
@@ -88,7 +88,7 @@ def test_cancelled_load(db, landing, extension):
     assert db.copy_into("t", landing).rows_loaded == 30_000
 
 
-@pytest.mark.measures_memory
+@pytest.mark.no_memory_checker
 def test_cancelled_load_from_a_bucket(db, s3):
     s3.attach(db)
     s3.put_many({f"{number}.csv": sample("csv", 500) for number in range(8)})
@@ -108,7 +108,7 @@ STATEMENTS = {
 }
 
 
-@pytest.mark.measures_memory
+@pytest.mark.no_memory_checker
 @pytest.mark.parametrize("interface", STATEMENTS)
 def test_cancelled_among_small_files(db, landing, interface):
     for number in range(200):
@@ -122,7 +122,7 @@ def test_cancelled_among_small_files(db, landing, interface):
     check_cancels(db, STATEMENTS[interface].format(path=landing))
 
 
-@pytest.mark.measures_memory
+@pytest.mark.no_memory_checker
 @pytest.mark.parametrize("extension", WRITERS)
 def test_memory_does_not_grow_with_the_files(db, landing, extension):
     content = sample(extension, 20_000)
@@ -139,7 +139,7 @@ def test_memory_does_not_grow_with_the_files(db, landing, extension):
     assert peak_after(40) - small < 8 * MEGABYTE
 
 
-@pytest.mark.measures_memory
+@pytest.mark.no_memory_checker
 @pytest.mark.parametrize(
     "statement", [STATEMENTS[name] for name in ["copy_into", "query", "read_files"]]
 )

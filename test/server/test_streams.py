@@ -234,6 +234,7 @@ def test_unreadable_first_file_shows_and_stalls_no_other(db, landing):
     expect(db, lambda: states(db), {"bad.parquet": "FAILED", "good.csv": "INGESTED"})
 
 
+@pytest.mark.no_memory_checker
 def test_worker_memory_does_not_grow_with_the_files(db, landing):
     db.execute("CREATE TABLE t (id int)")
     create_stream(db, "t", landing, maxFilesPerTrigger=20)
