@@ -5,6 +5,7 @@ import shutil
 import statistics
 import time
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 from bench import sides
 from bench.measure import SCALE, Side, compare, report
@@ -21,6 +22,13 @@ def split(source, folder, files, rows):
         start = n * rows % len(lines)
         path.write_bytes(header + b"".join(lines[start : start + rows]))
     return paths
+
+
+def remove(folder):
+    """In parallel, as a disk that discards freed blocks at once takes milliseconds a file."""
+    with ThreadPoolExecutor(64) as threads:
+        list(threads.map(Path.unlink, folder.iterdir()))
+    folder.rmdir()
 
 
 def bench_backlog(db, folder):
@@ -45,7 +53,7 @@ def bench_backlog(db, folder):
             both,
             goal=2.2,
         )
-    shutil.rmtree(backlog)
+    remove(backlog)
 
 
 def bench_small_files(db, folder):
@@ -69,7 +77,7 @@ def bench_small_files(db, folder):
         ours.prepare = lambda prepare=prepare: (prepare(), db.execute("VACUUM autoloader.file"))
         against = "a PL/pgSQL loop of `COPY` and a ledger insert"
         compare(f"{count:,} files of 20 rows, {how}", against, ours, theirs, goal=2.5)
-    shutil.rmtree(small)
+    remove(small)
 
 
 def load_tiny_files(db, table, folder, count):
@@ -156,4 +164,4 @@ def bench_listing_and_latency(db, folder):
     report(work, "a poll of 100 files once a second", among_many, polling, goal=10)
     print(f"| History a file, with indexes: {size:.0f} bytes | | | | | |")
     db.execute("DROP TABLE many, few, many_ledger")
-    shutil.rmtree(many)
+    remove(many)

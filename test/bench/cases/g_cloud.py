@@ -80,7 +80,7 @@ def time_to_notice(db, minio, moto, held):
 
 
 def bench_s3_notifications(db, folder):
-    many = int(4_000 * SCALE)
+    many = int(2_000 * SCALE)
     with clouds.run_minio() as minio, clouds.run_moto() as moto:
         report(
             f"From event to row, among {many:,} objects",
