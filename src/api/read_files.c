@@ -16,13 +16,15 @@ begin(FunctionCallInfo fcinfo)
 	TupleDesc desc;
 
 	if (get_call_result_type(fcinfo, NULL, &desc) != TYPEFUNC_COMPOSITE)
-		ereport(ERROR, errcode(ERRCODE_DATATYPE_MISMATCH),
-				errmsg("the columns to read are not known"),
-				errhint("Use FROM read_files(...) AS t(id int, ...), or read_files_as(NULL::table_name, "
-						"...). preview(...) needs no columns."));
+		ereport(
+			ERROR, errcode(ERRCODE_DATATYPE_MISMATCH), errmsg("the columns to read are not known"),
+			errhint(
+				"Use FROM read_files(...) AS t(id int, ...), or read_files_as(NULL::table_name, "
+				"...). preview(...) needs no columns."));
 	call->tuple_desc = BlessTupleDesc(CreateTupleDescCopy(desc));
 
-	ReadSpec spec = function_read_spec(&fcinfo->args[PG_NARGS() - READ_ARGUMENTS], call->tuple_desc);
+	ReadSpec spec =
+		function_read_spec(&fcinfo->args[PG_NARGS() - READ_ARGUMENTS], call->tuple_desc);
 
 	function_notice_options(spec.options);
 	call->user_fctx = read_begin(&spec);

@@ -84,8 +84,8 @@ store_row(DirectTable *table, const GateArg *row)
 static void
 index_row(DirectTable *table, bool *conflict)
 {
-	list_free(compat_insert_index_tuples(table->info, table->slot, table->estate, false, conflict,
-										 NIL));
+	list_free(
+		compat_insert_index_tuples(table->info, table->slot, table->estate, false, conflict, NIL));
 }
 
 void
@@ -102,7 +102,8 @@ direct_try_insert(DirectTable *table, const GateArg *row, ItemPointer tid)
 	uint32 token = SpeculativeInsertionLockAcquire(GetCurrentTransactionId());
 	bool conflict = false;
 
-	table_tuple_insert_speculative(table->relation, slot, GetCurrentCommandId(true), 0, NULL, token);
+	table_tuple_insert_speculative(table->relation, slot, GetCurrentCommandId(true), 0, NULL,
+								   token);
 	index_row(table, &conflict);
 	table_tuple_complete_speculative(table->relation, slot, token, !conflict);
 	SpeculativeInsertionLockRelease(GetCurrentTransactionId());

@@ -46,7 +46,7 @@ agrees_with_files(Oid collation, int strategy)
 }
 
 static Comparison *
-make_comparison(Expr *left, Oid operator, Expr *right, Oid collation, bool is_array)
+make_comparison(Expr *left, Oid operator, Expr * right, Oid collation, bool is_array)
 {
 	Var *column = as_column(left);
 

@@ -2,10 +2,10 @@
  * rename.c
  *	  Following local files that were renamed.
  *
- * A file is the same if its identity (inode and birth time) and its loaded content are.  Its history
- * then moves to the new path.  Log rotation renames a chain of files and puts a new one at the first
- * name, and we may meet these in any order, so a path whose file seems changed makes us look for
- * where the old one went.
+ * A file is the same if its identity (inode and birth time) and its loaded content are.  Its
+ *history then moves to the new path.  Log rotation renames a chain of files and puts a new one at
+ *the first name, and we may meet these in any order, so a path whose file seems changed makes us
+ *look for where the old one went.
  */
 #include "postgres.h"
 
@@ -144,7 +144,8 @@ vacate(Group *group, LedgerEntry *entry)
 	entry->loaded = (LoadedPart){0};
 	entry->reload = false;
 	entry->committed_at = 0;
-	return is_queued(entry) ? ledger_put(group->ledger, entry) : ledger_remove(group->ledger, entry);
+	return is_queued(entry) ? ledger_put(group->ledger, entry)
+							: ledger_remove(group->ledger, entry);
 }
 
 Setback

@@ -22,9 +22,10 @@ const char *
 replace_obstacle(const Flow *flow)
 {
 	if (!has_load_id(flow))
-		return flow->options->merge_keys ? NULL
-										 : "the table has no column \"_load_id\", and no \"mergeKeys\" "
-										   "are given";
+		return flow->options->merge_keys
+				   ? NULL
+				   : "the table has no column \"_load_id\", and no \"mergeKeys\" "
+					 "are given";
 	if (pg_class_aclmask(flow->relid, GetUserId(), ACL_SELECT | ACL_DELETE, ACLMASK_ALL) !=
 		(ACL_SELECT | ACL_DELETE))
 		return "that needs SELECT and DELETE on the table";

@@ -133,7 +133,9 @@ def test_last_day_as_int96(db, landing):
     assert db.column("SELECT moment FROM t ORDER BY ctid") == moments
 
 
-@pytest.mark.parametrize(("type", "hour"), [("timestamp", "12:00:00"), ("timestamptz", "21:00:00+09")])
+@pytest.mark.parametrize(
+    ("type", "hour"), [("timestamp", "12:00:00"), ("timestamptz", "21:00:00+09")]
+)
 def test_sparks_int96_fits_either_type(db, landing, type, hour):
     noon = datetime.datetime(2026, 3, 4, 12)
     table = pa.table({"moment": [noon]}, metadata={SPARK + "version": "3.5.1"})

@@ -69,8 +69,9 @@ test_lzo(void)
 
 	/* Three literals; six bytes from three back, then one literal; two from two back; the end. */
 	check_block(CODEC_LZO, BLOCK("\x14xyz\xa9\x00!\x04\x00\x11\x00\x00"), BLOCK("xyzxyzxyz!z!"));
-	CHECK(!codec_decompress_block(CODEC_LZO, BLOCK("\x14xyz\xa9\x01!\x11\x00\x00"), 99, &out, &fault),
-		  "a match reached back before the start");
+	CHECK(
+		!codec_decompress_block(CODEC_LZO, BLOCK("\x14xyz\xa9\x01!\x11\x00\x00"), 99, &out, &fault),
+		"a match reached back before the start");
 	bytes_free(&out);
 }
 

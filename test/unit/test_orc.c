@@ -10,7 +10,8 @@
 #define VALUES(...) (int64_t[]){__VA_ARGS__}, sizeof((int64_t[]){__VA_ARGS__}) / sizeof(int64_t)
 
 static bool
-decode(Codec codec, RunEncoding encoding, const char *bytes, size_t length, int64_t *values, int count)
+decode(Codec codec, RunEncoding encoding, const char *bytes, size_t length, int64_t *values,
+	   int count)
 {
 	RunDecoder *decoder = calloc(1, sizeof(RunDecoder) + MAX_RUN * sizeof(int64_t));
 	MemoryInput memory;
@@ -28,7 +29,8 @@ decode(Codec codec, RunEncoding encoding, const char *bytes, size_t length, int6
 
 /* As it is, with each byte in a chunk of its own, and cut short at every length. */
 static void
-check_run(RunEncoding encoding, const char *bytes, size_t length, const int64_t *expected, int count)
+check_run(RunEncoding encoding, const char *bytes, size_t length, const int64_t *expected,
+		  int count)
 {
 	int64_t values[MAX_RUN];
 	Bytes chunks = {0};
@@ -70,8 +72,10 @@ test_fixed_zones(void)
 	Zone zone;
 	Fault fault;
 
-	CHECK(zone_find(&zone, NULL, STORED("GMT+05:30"), &fault) && zone_offset(&zone, 0) == 19800, "east");
-	CHECK(zone_find(&zone, NULL, STORED("-08:00"), &fault) && zone_instant(&zone, 0) == 28800, "west");
+	CHECK(zone_find(&zone, NULL, STORED("GMT+05:30"), &fault) && zone_offset(&zone, 0) == 19800,
+		  "east");
+	CHECK(zone_find(&zone, NULL, STORED("-08:00"), &fault) && zone_instant(&zone, 0) == 28800,
+		  "west");
 	CHECK(zone_find(&zone, NULL, STORED("UTC"), &fault) && zone_offset(&zone, 0) == 0, "UTC");
 	CHECK(!zone_find(&zone, NULL, STORED("UTC\0x"), &fault), "a NUL in the name");
 	CHECK(!zone_find(&zone, NULL, STORED("GMT+5:3x0"), &fault), "not an offset");

@@ -154,7 +154,8 @@ read_file(size_t length, int64_t resume_offset, Bytes *rows)
 						   .options = &(ReadOptions){0},
 						   .resume.offset = resume_offset};
 
-	return drain_rows(parquet_open(&request, &fault), 10000, rows, &fault) ? FAULT_NONE : fault.kind;
+	return drain_rows(parquet_open(&request, &fault), 10000, rows, &fault) ? FAULT_NONE
+																		   : fault.kind;
 }
 
 /* Also tries the file cut off at every length, grown, and with each bit flipped. */
@@ -195,9 +196,12 @@ test_old_lists(void)
 
 	check_file((Element[]){repeated, {0}}, &page, 2, numbers);
 	check_file((Element[]){list, repeated, {0}}, &page, 2, numbers);
-	check_file((Element[]){list, {"bag", REPETITION_REPEATED, .children = 1}, item, {0}}, &page, 2, numbers);
-	check_file((Element[]){list, {"array", REPETITION_REPEATED, .children = 1}, item, {0}}, &page, 2, structs);
-	check_file((Element[]){list, {"l_tuple", REPETITION_REPEATED, .children = 1}, item, {0}}, &page, 2, structs);
+	check_file((Element[]){list, {"bag", REPETITION_REPEATED, .children = 1}, item, {0}}, &page, 2,
+			   numbers);
+	check_file((Element[]){list, {"array", REPETITION_REPEATED, .children = 1}, item, {0}}, &page,
+			   2, structs);
+	check_file((Element[]){list, {"l_tuple", REPETITION_REPEATED, .children = 1}, item, {0}}, &page,
+			   2, structs);
 
 	/* Entries must neither be left over nor run out. */
 	check_file((Element[]){repeated, {0}}, &page, 1, NULL);
@@ -220,8 +224,11 @@ test_rare_encodings(void)
 	check_file((Element[]){{"alp", .physical = PHYSICAL_DOUBLE}, {0}}, &alp, 3,
 			   "[1.5]\n[\"Infinity\"]\n[2.5]\n");
 	check_file((Element[]){{"lzo", .physical = PHYSICAL_INT32}, {0}}, &lzo, 1, "[7]\n");
-	check_file((Element[]){{"interval", .physical = PHYSICAL_FIXED, .length = 12, .converted = CONVERTED_INTERVAL}, {0}},
-			   &(Page){1, STORED("\1\0\0\0\2\0\0\0\3\0\0\0"), .codec = 0}, 1, "[\"P1M2DT0.003S\"]\n");
+	check_file((Element[]){{"interval", .physical = PHYSICAL_FIXED, .length = 12,
+							.converted = CONVERTED_INTERVAL},
+						   {0}},
+			   &(Page){1, STORED("\1\0\0\0\2\0\0\0\3\0\0\0"), .codec = 0}, 1,
+			   "[\"P1M2DT0.003S\"]\n");
 }
 
 /* {"a": [true, "x"]} is encoded, and the member "b" is shredded. */

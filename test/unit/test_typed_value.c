@@ -75,7 +75,8 @@ test_every_julian_day(void)
 		Cell cell = {.integer = stored, .kind = CELL_DATE};
 		char expected[40];
 
-		snprintf(expected, sizeof(expected), "%04d-%02d-%02d", year, month + dropped, dropped ? 1 : day);
+		snprintf(expected, sizeof(expected), "%04d-%02d-%02d", year, month + dropped,
+				 dropped ? 1 : day);
 		CHECK(cell_rebase(&cell, REBASE_LEGACY, "option", &fault), "%s", expected);
 		check_text(cell, expected);
 		if (--day > 0)

@@ -373,18 +373,21 @@ dialect_is_prose(const ReadRequest *request, const char *head, size_t length)
 	trial.input = memory_input_init(&memory, head, length, length);
 	trial.hold_back = memchr(head, '\n', length) != NULL; /* the last line may be cut */
 
-	bool found = lines_open(&splitter.lines, &trial, &ignored) && dialect_find(&dialect, &splitter, &trial, &ignored);
+	bool found = lines_open(&splitter.lines, &trial, &ignored) &&
+				 dialect_find(&dialect, &splitter, &trial, &ignored);
 	const Layout *layout = &dialect.layout;
-	bool is_prose = found && layout->has_header && (!layout->header_stands_out || layout->irregular > layout->regular);
+	bool is_prose = found && layout->has_header &&
+					(!layout->header_stands_out || layout->irregular > layout->regular);
 
 	/* A list under the name of one of the caller's columns is a table. */
 	if (is_prose && request->is_known_name != NULL)
 	{
 		size_t start = splitter.lines.window.start;
 
-		is_prose = !request->is_known_name(request->arg, head + splitter.lines.window.offset + start, lines_find_end(&splitter.lines, start) - start);
+		is_prose =
+			!request->is_known_name(request->arg, head + splitter.lines.window.offset + start,
+									lines_find_end(&splitter.lines, start) - start);
 	}
 	splitter_close(&splitter);
 	return is_prose;
 }
-

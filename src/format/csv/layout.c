@@ -123,7 +123,8 @@ is_in_series(const Cell *cells, int count, int i)
 {
 	long value = small_integer(&cells[i]);
 
-	return (i > 0 && labs(value - small_integer(&cells[i - 1])) == 1) || (i + 1 < count && labs(value - small_integer(&cells[i + 1])) == 1);
+	return (i > 0 && labs(value - small_integer(&cells[i - 1])) == 1) ||
+		   (i + 1 < count && labs(value - small_integer(&cells[i + 1])) == 1);
 }
 
 static Contrast
@@ -219,7 +220,8 @@ are_titles(const Page *page, int top, int row)
 	bool phrase = is_phrase(page, top);
 
 	if (header->filled <= 1)
-		return header->row.count == 1 && row - top <= MAX_UNCERTAIN_LINES && (header->after_blank || header[-1].filled == 0) &&
+		return header->row.count == 1 && row - top <= MAX_UNCERTAIN_LINES &&
+			   (header->after_blank || header[-1].filled == 0) &&
 			   (known_names(page, row) > 0 || (phrase && stands_out(page, row)));
 	if (!may_be_header(page, row))
 		return page->rows[top].row.count == 1 && row == top + 1 &&
@@ -293,7 +295,8 @@ is_one_table(const Page *page, int top)
 {
 	for (int i = top + 1; i < page->count; i++)
 	{
-		if (page->rows[i].row.count != page->rows[top].filled || page->rows[i].after_blank || page->rows[i].filled == 0)
+		if (page->rows[i].row.count != page->rows[top].filled || page->rows[i].after_blank ||
+			page->rows[i].filled == 0)
 			return false;
 	}
 	return top + 1 >= page->count || sample_value_count(page->sample, top + 1) > 0 ||
@@ -357,7 +360,8 @@ is_rule(const Page *page, int row)
 	const SampleRow *entry = &page->rows[row];
 	size_t length = entry->row.end - entry->row.start;
 
-	return strspn(entry->text, "-+|,;\t ") >= length && memmem(entry->text, length, "---", 3) != NULL;
+	return strspn(entry->text, "-+|,;\t ") >= length &&
+		   memmem(entry->text, length, "---", 3) != NULL;
 }
 
 /* A last column with neither a name nor a value is only a trailing separator. */
@@ -384,7 +388,9 @@ measure_under_header(const Page *page, Layout *layout)
 		layout->width = header->row.count;
 	layout->max_width = layout->width > header->row.count ? layout->width : header->row.count;
 	layout->header_stands_out = layout->columns > 1 || stands_out(page, layout->top);
-	layout->underlined = layout->columns > 1 && layout->top + 1 < page->count && header[1].lines_before == header->lines_before + header->row.breaks + 1 && is_rule(page, layout->top + 1);
+	layout->underlined = layout->columns > 1 && layout->top + 1 < page->count &&
+						 header[1].lines_before == header->lines_before + header->row.breaks + 1 &&
+						 is_rule(page, layout->top + 1);
 }
 
 Layout

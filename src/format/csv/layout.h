@@ -12,7 +12,7 @@ typedef struct Layout
 	int top; /* the table's first row; the sample's count if there is none */
 	bool has_header;
 	bool header_stands_out; /* a row that equals it cannot be data */
-	bool underlined; /* the line after it is only dashes */
+	bool underlined;		/* the line after it is only dashes */
 	int columns;
 	int width;	   /* the fields of most rows: more than "columns" if they end with separators */
 	int max_width; /* of those and the header */

@@ -390,7 +390,7 @@ orc_read_scalars(OrcColumn *column, Cell *cells, int count, size_t budget, Arena
 	if (column->is_direct_string)
 		values = measure_strings(column, cells, present, &count, budget);
 	else if (column->row_present == NULL)
- values = column->present == NULL ? count : runs_read_bits(column->present, present, count);
+		values = column->present == NULL ? count : runs_read_bits(column->present, present, count);
 	else
 	{
 		for (int i = 0; i < count; i++)

@@ -185,7 +185,8 @@ int96_cell(const Cell *stored)
 		return (Cell){.bytes = stored->bytes, .length = stored->length, .kind = CELL_BYTES};
 	return (Cell){.integer = (int64_t) ((uint64_t) (day - JULIAN_DAY_OF_EPOCH) * MICROS_PER_DAY +
 										(uint64_t) micros),
-				  .kind = stored->kind, .flags = stored->kind == CELL_TIMESTAMPTZ ? CELL_ZONE_IMPLIED : 0};
+				  .kind = stored->kind,
+				  .flags = stored->kind == CELL_TIMESTAMPTZ ? CELL_ZONE_IMPLIED : 0};
 }
 
 static inline bool
