@@ -17,7 +17,7 @@
 
 PG_MODULE_MAGIC;
 
-void _PG_init(void);
+void _PG_init(void); /* NOLINT(bugprone-reserved-identifier): the server chose the name */
 
 static bool
 asked_to_stop(void)

@@ -115,10 +115,11 @@ visit_flow(Ordering *ordering, FlowSpec *flow)
 	{
 		TableSpec *input = find_table(ordering->script->tables, lfirst(cell));
 
+		if (input == NULL)
+			continue;
 		if (list_member_ptr(ordering->path, input))
 			refuse_cycle(ordering, input, flow);
-		if (input != NULL)
-			visit_table(ordering, input);
+		visit_table(ordering, input);
 	}
 	ordering->flows = lappend(ordering->flows, flow);
 }

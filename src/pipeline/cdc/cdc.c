@@ -84,11 +84,12 @@ select_from_changes(const Update *update, const char *list, bool whole)
 static char *
 join_expressions(List *expressions)
 {
-	char *list = linitial(expressions);
+	StringInfoData list;
 
-	for (int i = 1; i < list_length(expressions); i++)
-		list = psprintf("%s, %s", list, (char *) list_nth(expressions, i));
-	return list;
+	initStringInfo(&list);
+	for (int i = 0; i < list_length(expressions); i++)
+		appendStringInfo(&list, "%s%s", i > 0 ? ", " : "", (char *) list_nth(expressions, i));
+	return list.data;
 }
 
 static bool

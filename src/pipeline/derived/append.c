@@ -138,7 +138,7 @@ keep_refused_row(void *arg, int row, const ErrorData *error)
 static void
 put_batch(Appending *appending)
 {
-	if (appending->rows.count > 0)
+	if (appending->piece != NULL && appending->rows.count > 0)
 		appending->piece->load.rows.loaded += sink_put(appending->sink, &appending->rows);
 	appending->rows.count = 0;
 }

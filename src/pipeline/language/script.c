@@ -278,6 +278,10 @@ FlowSpec *
 script_restore_flow(const char *text)
 {
 	Script script = script_parse(text, NULL);
+
+	if (script.flows == NIL || script.tables == NIL)
+		elog(ERROR, "stored definition of a flow is incomplete");
+
 	FlowSpec *flow = llast(script.flows);
 
 	flow->table = linitial(script.tables);
