@@ -109,7 +109,7 @@ def test_wide_file_of_large_pages(db, landing, format):
     assert set(row) == {sum(filter(None, numbers))}
 
 
-@pytest.mark.measures_memory
+@pytest.mark.no_memory_checker
 def test_the_session_does_not_keep_a_wide_files_buffers(db, landing, format):
     numbers = pa.py_buffer(random.Random(1).randbytes(8 * 20_000))
     column = pa.Array.from_buffers(pa.int64(), 20_000, [None, numbers])
