@@ -49,7 +49,9 @@ launcher_init(void)
 {
 	pool_define_settings();
 	preloaded = process_shared_preload_libraries_in_progress;
-	if (preloaded)
+
+	/* pg_upgrade has read the next transaction id by now, and would lose what we committed. */
+	if (preloaded && !IsBinaryUpgrade)
 	{
 		BackgroundWorker launcher = describe_launcher();
 

@@ -45,6 +45,11 @@ def test_live_streams_reload_nothing(landing):
             wait_for_listing(db, "t")
             expect_ids(db, range(302))
             assert db.rows("SELECT * FROM t WHERE id = 0") == loads
+            # pg_upgrade starts both servers for its own work, during which nothing may load.
+            assert db.value(
+                "SELECT loaded_at > pg_postmaster_start_time() "
+                "FROM t JOIN autoloader.loads ON load_id = _load_id WHERE id = 300"
+            )
             assert set(states(db).values()) == {"INGESTED"}
             assert db.rows("SELECT owner::text, health FROM autoloader.streams") == [("etl", "ok")]
             assert db.copy_into("copied", landing / "once")[:2] == (0, 1)
