@@ -55,7 +55,8 @@ SPARSE = Shape(
     "sparse",
     50_000,
     {
-        f"c{i}": (type, f"CASE WHEN random() < 0.05 THEN {value} END")
+        # The first always has a value, as a row of bare separators is no record.
+        f"c{i}": (type, f"CASE WHEN random() < {0.05 if i else 1} THEN {value} END")
         for i, (type, value) in enumerate(_IN_TURN * 40)
     },
 )
