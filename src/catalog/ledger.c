@@ -8,8 +8,6 @@
  */
 #include "postgres.h"
 
-#include <xxhash.h>
-
 #include "access/genam.h"
 #include "access/htup_details.h"
 #include "access/tableam.h"
@@ -22,46 +20,8 @@
 #include "utils/snapmgr.h"
 
 #include "catalog/direct.h"
-#include "catalog/ledger.h"
+#include "catalog/ledger_row.h"
 #include "compat.h"
-
-/* The columns of autoloader.file. */
-enum
-{
-	AT_URL_HASH,
-	AT_TARGET,
-	AT_ROLE,
-	AT_SIZE,
-	AT_MODIFIED,
-	AT_DISCOVERED_AT,
-	AT_PROCESSED_AT,
-	AT_COMMITTED_AT,
-	AT_RETRY_AT,
-	AT_ARCHIVED_AT,
-	AT_FILE_ID,
-	AT_IDENTITY,
-	AT_LOADED_SIZE,
-	AT_CONTENT_HASH,
-	AT_RESUME_OFFSET,
-	AT_RESUME_LINE,
-	AT_RECORDS,
-	AT_ROWS_LOADED,
-	AT_ROWS_RESCUED,
-	AT_ROWS_REJECTED,
-	AT_ATTEMPTS,
-	AT_RESUME_ENDING,
-	AT_CRASHES,
-	AT_STATE,
-	AT_HELD_BACK,
-	AT_RELOAD,
-	AT_URL,
-	AT_VERSION,
-	AT_STREAM_NAME,
-	AT_ERROR,
-	AT_ARCHIVE_MODE,
-	AT_MOVE_LOCATION,
-	FILE_COLUMNS
-};
 
 struct Ledger
 {
@@ -97,78 +57,6 @@ ledger_close(Ledger *ledger)
 	pfree(ledger);
 }
 
-pg_uuid_t
-ledger_url_hash(const char *url)
-{
-	XXH128_canonical_t canonical;
-	pg_uuid_t hash;
-
-	XXH128_canonicalFromHash(&canonical, XXH3_128bits(url, strlen(url)));
-	memcpy(hash.data, canonical.digest, UUID_LEN);
-	return hash;
-}
-
-static const char *
-string_or_null(Datum value)
-{
-	return value == (Datum) 0 ? NULL : TextDatumGetCString(value);
-}
-
-static LoadedPart
-part_from_row(const Datum *values, const bool *nulls)
-{
-	LoadedPart part = {
-		.kind = nulls[AT_LOADED_SIZE]	 ? PART_NONE
-				: nulls[AT_CONTENT_HASH] ? PART_UNREAD
-										 : PART_READ,
-		.held_back = DatumGetBool(values[AT_HELD_BACK]),
-		.file_id = DatumGetInt64(values[AT_FILE_ID]),
-		.identity = DatumGetUInt64(values[AT_IDENTITY]),
-		.size = DatumGetInt64(values[AT_LOADED_SIZE]),
-		.position = {DatumGetInt64(values[AT_RESUME_OFFSET]), DatumGetInt64(values[AT_RESUME_LINE]),
-					 DatumGetInt16(values[AT_RESUME_ENDING])},
-		.records = DatumGetInt64(values[AT_RECORDS]),
-		.rows = {DatumGetInt64(values[AT_ROWS_LOADED]), DatumGetInt64(values[AT_ROWS_RESCUED]),
-				 DatumGetInt64(values[AT_ROWS_REJECTED])},
-	};
-
-	if (part.kind == PART_READ)
-		part.hash = *DatumGetUUIDP(values[AT_CONTENT_HASH]);
-	return part;
-}
-
-/* Deforming sets the value of a NULL to 0, which is how an entry says NULL too. */
-static LedgerEntry
-entry_from_tuple(Ledger *ledger, HeapTuple tuple)
-{
-	Datum values[FILE_COLUMNS];
-	bool nulls[FILE_COLUMNS];
-
-	heap_deform_tuple(tuple, RelationGetDescr(ledger->table->relation), values, nulls);
-	return (LedgerEntry){
-		.file = {.url = string_or_null(values[AT_URL]),
-				 .version = string_or_null(values[AT_VERSION]),
-				 .size = DatumGetInt64(values[AT_SIZE]),
-				 .modified = DatumGetTimestampTz(values[AT_MODIFIED])},
-		.state = DatumGetChar(values[AT_STATE]),
-		.loaded = part_from_row(values, nulls),
-		.reload = DatumGetBool(values[AT_RELOAD]),
-		.attempts = DatumGetInt32(values[AT_ATTEMPTS]),
-		.crashes = DatumGetInt16(values[AT_CRASHES]),
-		.error = string_or_null(values[AT_ERROR]),
-		.retry_at = DatumGetTimestampTz(values[AT_RETRY_AT]),
-		.stream_name = string_or_null(values[AT_STREAM_NAME]),
-		.role = DatumGetObjectId(values[AT_ROLE]),
-		.discovered_at = DatumGetTimestampTz(values[AT_DISCOVERED_AT]),
-		.processed_at = DatumGetTimestampTz(values[AT_PROCESSED_AT]),
-		.committed_at = DatumGetTimestampTz(values[AT_COMMITTED_AT]),
-		.archived_at = DatumGetTimestampTz(values[AT_ARCHIVED_AT]),
-		.archive_mode = string_or_null(values[AT_ARCHIVE_MODE]),
-		.move_location = string_or_null(values[AT_MOVE_LOCATION]),
-		.tid = tuple->t_self,
-	};
-}
-
 static ScanKeyData
 equals(int column, RegProcedure function, Datum value)
 {
@@ -201,7 +89,7 @@ probe(Ledger *ledger, Oid index, const ScanKeyData *key, LedgerEntry *entry)
 	{
 		writer = TransactionIdIsValid(dirty.xmin) ? dirty.xmin : dirty.xmax;
 		if (!TransactionIdIsValid(writer))
-			*entry = entry_from_tuple(ledger, tuple);
+			*entry = ledger_read_row(ledger->table->relation, tuple);
 	}
 	systable_endscan(scan);
 	return writer;
@@ -261,7 +149,7 @@ ledger_each(Ledger *ledger, void (*visit)(void *arg, LedgerEntry *entry), void *
 	while (HeapTupleIsValid(tuple = systable_getnext(scan)))
 	{
 		MemoryContext previous = MemoryContextSwitchTo(context);
-		LedgerEntry entry = entry_from_tuple(ledger, tuple);
+		LedgerEntry entry = ledger_read_row(ledger->table->relation, tuple);
 
 		CHECK_FOR_INTERRUPTS();
 		visit(arg, &entry);
@@ -300,7 +188,7 @@ ledger_each_in_state(Ledger *ledger, FileState state, bool (*visit)(void *arg, L
 		}
 
 		MemoryContext previous = MemoryContextSwitchTo(context);
-		LedgerEntry entry = entry_from_tuple(ledger, tuple);
+		LedgerEntry entry = ledger_read_row(ledger->table->relation, tuple);
 
 		more = visit(arg, &entry);
 		MemoryContextSwitchTo(previous);
@@ -314,47 +202,6 @@ bool
 ledger_left_out_busy(const Ledger *ledger)
 {
 	return ledger->left_out_busy;
-}
-
-LedgerEntry *
-ledger_entry_copy(const LedgerEntry *entry)
-{
-	LedgerEntry *copy = palloc(sizeof(LedgerEntry));
-	const char **strings[] = {&copy->file.url,	  &copy->file.version, &copy->error,
-							  &copy->stream_name, &copy->archive_mode, &copy->move_location};
-
-	*copy = *entry;
-	for (size_t i = 0; i < lengthof(strings); i++)
-		if (*strings[i] != NULL)
-			*strings[i] = pstrdup(*strings[i]);
-	return copy;
-}
-
-static uint64
-version_key(const pg_uuid_t *url_hash, int64 size, const char *version, size_t length)
-{
-	uint64 seed;
-
-	memcpy(&seed, url_hash->data, sizeof(seed));
-	return XXH3_64bits_withSeed(version, length, seed + size);
-}
-
-uint64
-ledger_version_key(const FileInfo *file)
-{
-	pg_uuid_t hash = ledger_url_hash(file->url);
-
-	return version_key(&hash, file->size, file->version, strlen(file->version));
-}
-
-static uint64
-slot_version_key(TupleTableSlot *slot)
-{
-	const Datum *values = slot->tts_values;
-	text *version = DatumGetTextPP(values[AT_VERSION]);
-
-	return version_key(DatumGetUUIDP(values[AT_URL_HASH]), DatumGetInt64(values[AT_SIZE]),
-					   VARDATA_ANY(version), VARSIZE_ANY_EXHDR(version));
 }
 
 /* Reads the whole table, since the index would visit its pages in random order. */
@@ -379,7 +226,7 @@ ledger_each_done(Ledger *ledger, bool (*visit)(void *arg, uint64 key), void *arg
 		FileState state = DatumGetChar(slot->tts_values[AT_STATE]);
 
 		if (state == FILE_INGESTED || state == FILE_SKIPPED)
-			more = visit(arg, slot_version_key(slot));
+			more = visit(arg, ledger_row_version_key(slot));
 	}
 	table_endscan(scan);
 	ExecDropSingleTupleTableSlot(slot);
@@ -392,52 +239,12 @@ ledger_pages(Ledger *ledger)
 	return RelationGetNumberOfBlocks(ledger->table->relation);
 }
 
-static GateArg
-nonzero(Oid type, int64 value)
-{
-	return (GateArg){type, Int64GetDatum(value), value == 0};
-}
-
 bool
 ledger_put(Ledger *ledger, LedgerEntry *entry)
 {
-	const LoadedPart *part = &entry->loaded;
-	pg_uuid_t url_hash = ledger_url_hash(entry->file.url);
-	GateArg row[FILE_COLUMNS] = {
-		[AT_URL_HASH] = arg_pointer(UUIDOID, &url_hash),
-		[AT_TARGET] = ARG_TABLE(ledger->target),
-		[AT_ROLE] = ARG_ROLE(OidIsValid(entry->role) ? entry->role : GetUserId()),
-		[AT_SIZE] = ARG_INT8(entry->file.size),
-		[AT_MODIFIED] = ARG_TIME(entry->file.modified),
-		[AT_DISCOVERED_AT] = nonzero(TIMESTAMPTZOID, entry->discovered_at),
-		[AT_PROCESSED_AT] = nonzero(TIMESTAMPTZOID, entry->processed_at),
-		[AT_COMMITTED_AT] = nonzero(TIMESTAMPTZOID, entry->committed_at),
-		[AT_RETRY_AT] = nonzero(TIMESTAMPTZOID, entry->retry_at),
-		[AT_ARCHIVED_AT] = nonzero(TIMESTAMPTZOID, entry->archived_at),
-		[AT_FILE_ID] = nonzero(INT8OID, part->file_id),
-		[AT_IDENTITY] = nonzero(INT8OID, (int64) part->identity),
-		[AT_LOADED_SIZE] = {INT8OID, Int64GetDatum(part->size), part->kind == PART_NONE},
-		[AT_CONTENT_HASH] = arg_pointer(UUIDOID, part->kind == PART_READ ? &part->hash : NULL),
-		[AT_RESUME_OFFSET] = nonzero(INT8OID, part->position.offset),
-		[AT_RESUME_LINE] = nonzero(INT8OID, part->position.line),
-		[AT_RECORDS] = nonzero(INT8OID, part->records),
-		[AT_ROWS_LOADED] = ARG_INT8(part->rows.loaded),
-		[AT_ROWS_RESCUED] = ARG_INT8(part->rows.rescued),
-		[AT_ROWS_REJECTED] = ARG_INT8(part->rows.rejected),
-		[AT_ATTEMPTS] = ARG(INT4OID, Int32GetDatum(entry->attempts)),
-		[AT_RESUME_ENDING] = ARG(INT2OID, Int16GetDatum(part->position.ending)),
-		[AT_CRASHES] = ARG(INT2OID, Int16GetDatum(entry->crashes)),
-		[AT_STATE] = ARG(CHAROID, CharGetDatum(entry->state)),
-		[AT_HELD_BACK] = ARG_BOOL(part->held_back),
-		[AT_RELOAD] = ARG_BOOL(entry->reload),
-		[AT_URL] = arg_bytes(entry->file.url),
-		[AT_VERSION] = arg_text(entry->file.version ? entry->file.version : ""),
-		[AT_STREAM_NAME] = arg_text(entry->stream_name),
-		[AT_ERROR] = arg_text(entry->error),
-		[AT_ARCHIVE_MODE] = arg_text(entry->archive_mode),
-		[AT_MOVE_LOCATION] = arg_bytes(entry->move_location),
-	};
+	GateArg row[FILE_COLUMNS];
 
+	ledger_fill_row(row, ledger->target, entry);
 	if (ItemPointerIsValid(&entry->tid))
 		return direct_try_update(ledger->table, row, &entry->tid, ledger->wait);
 	return direct_try_insert(ledger->table, row, &entry->tid);
@@ -473,35 +280,4 @@ ledger_is_in_snapshot(Ledger *ledger, LedgerEntry *entry)
 
 	ExecDropSingleTupleTableSlot(slot);
 	return visible;
-}
-
-void
-ledger_mark_skipped(LedgerEntry *entry, const FileInfo *file)
-{
-	entry->file = *file;
-	entry->state = FILE_SKIPPED;
-	entry->reload = false;
-	entry->error = NULL;
-	entry->retry_at = 0;
-	entry->processed_at = GetCurrentTimestamp();
-	if (entry->discovered_at == 0)
-		entry->discovered_at = entry->processed_at;
-	if (entry->loaded.kind == PART_NONE)
-		entry->loaded = (LoadedPart){.kind = PART_UNREAD, .identity = file->identity};
-	if (entry->loaded.kind == PART_UNREAD || entry->loaded.size != file->size)
-	{
-		entry->loaded.kind = PART_UNREAD;
-		entry->loaded.size = file->size;
-	}
-	entry->loaded.held_back = false;
-}
-
-bool
-ledger_is_settled(const LedgerEntry *entry, const FileInfo *file)
-{
-	bool finished = entry->state == FILE_INGESTED || entry->state == FILE_SKIPPED ||
-					entry->state == FILE_FAILED || entry->state == FILE_CHANGED;
-
-	return finished && entry->file.size == file->size &&
-		   strcmp(entry->file.version, file->version) == 0;
 }

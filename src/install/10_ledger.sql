@@ -3,7 +3,7 @@
 -- The ledger.  Users read it through the views; the library writes it.
 --
 
--- A row a file.  catalog/ledger.c reads and writes the columns by position.
+-- A row a file.  catalog/ledger_row.c reads and writes the columns by position.
 CREATE TABLE autoloader.file (
     url_hash uuid NOT NULL,
     target pg_catalog.regclass NOT NULL,

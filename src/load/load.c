@@ -116,7 +116,7 @@ load_group(void *arg)
 			return false;
 	}
 	load->current = load->end - 1;
-	load->setback = pour_finish(group);
+	load->setback = group_finish(group);
 	if (load->setback != SETBACK_NONE)
 		return false;
 	history_close(group->history);

@@ -114,7 +114,7 @@ extern Setback rename_arrive(Group *group, FileInfo *file, LedgerEntry *entry);
 extern Setback rename_depart(Group *group, LedgerEntry *entry);
 
 extern Setback pour_file(Group *group, const Task *task, LedgerEntry *entry, Action action);
-extern Setback pour_finish(Group *group);
+extern Setback group_finish(Group *group);
 
 /* Why a file's rows cannot be replaced in this table, or NULL if they can. */
 extern const char *replace_obstacle(const Flow *flow);

@@ -12,32 +12,9 @@
 #include "utils/memutils.h"
 #include "utils/timestamp.h"
 
-#include "catalog/inbox.h"
-#include "load/evolve.h"
-#include "load/piece.h"
+#include "load/pour.h"
 #include "load/recipe.h"
-#include "scan/guard.h"
 #include "scan/raise.h"
-
-/* How many rejections a dry run shows for each file. */
-#define DRY_RUN_SAMPLES 10
-
-typedef struct Pour
-{
-	Group *group;
-	const Task *task;
-	LedgerEntry *entry;
-	ScanFile request;
-	LoadedPart before; /* what this piece adds to */
-	LoadRecord load;
-	const char *first_rejection;
-	int64 last_rejected_row;
-	int64 dropped;		   /* by expectations: among the rejected, but no sign of a bad file */
-	int64 rescues_refused; /* rows that the scan rescued and the table did not take */
-	bool claimed;
-	bool repeating; /* a second pass, whose bad records the first has kept */
-	MemoryContext scratch;
-} Pour;
 
 static void
 name_place(void *arg)
@@ -50,198 +27,6 @@ name_place(void *arg)
 		errcontext("loading \"%s\", line %lld", url, (long long) scan_row_line(group->scan, row));
 	else if (group->phase != PHASE_READ)
 		errcontext("loading \"%s\"", url);
-}
-
-static void
-fail_file(Pour *pour, const char *why)
-{
-	pour->group->phase = PHASE_READ;
-	ereport(ERROR, errcode(ERRCODE_FILE_UNREADABLE),
-			errmsg("could not load \"%s\": %s", printable(pour->task->file.url), why),
-			errdetail("The first is %s", pour->first_rejection),
-			errhint("The option \"dryRun\" shows more of them, and \"ignoreCorruptFiles\" goes on "
-					"past the file."));
-}
-
-static void
-keep_bad_record(void *arg, const BadRecord *record)
-{
-	Group *group = arg;
-	Pour *pour = group->pour;
-	const Options *options = group->flow->options;
-
-	if (pour->repeating)
-		return;
-
-	MemoryContext previous = MemoryContextSwitchTo(pour->scratch);
-
-	history_add_bad_record(group->history, &pour->load, record);
-	pour->load.rows.rejected++;
-	if (pour->first_rejection == NULL || options->dry_run)
-	{
-		char *text = psprintf("\"%s\", line %lld: %s%s%s", printable(pour->task->file.url),
-							  (long long) record->line, record->reason, record->hint ? ". " : "",
-							  record->hint ? record->hint : "");
-
-		keep_first(&pour->first_rejection, MemoryContextGetParent(pour->scratch), text);
-		if (options->dry_run && pour->load.rows.rejected <= DRY_RUN_SAMPLES)
-		{
-			MemoryContextSwitchTo(group->context);
-			group->totals.samples = lappend(group->totals.samples, pstrdup(text));
-		}
-	}
-	MemoryContextSwitchTo(previous);
-	MemoryContextReset(pour->scratch);
-
-	if (options->max_bad_records >= 0 &&
-		pour->load.rows.rejected - pour->dropped > options->max_bad_records)
-		fail_file(pour, psprintf("it has more bad records than \"maxBadRecords\" (%lld)",
-								 (long long) options->max_bad_records));
-}
-
-static void
-keep_refused_row(void *arg, int row, const ErrorData *error)
-{
-	Group *group = arg;
-	BadRecord record;
-
-	if (group->flow->options->mode == PARSE_DROP_MALFORMED)
-		return;
-	scan_describe_row(group->scan, row, &record);
-
-	/* A join can make several refused rows of one record. */
-	if (record.row_number == group->pour->last_rejected_row)
-		return;
-	group->pour->last_rejected_row = record.row_number;
-
-	MemoryContext previous = MemoryContextSwitchTo(group->pour->scratch);
-
-	record.reason = error_summary(error);
-	MemoryContextSwitchTo(previous);
-	record.hint = record.was_rescued ? "A value of the record found no column that it fits." : NULL;
-	group->pour->rescues_refused += record.was_rescued && !group->pour->repeating;
-	keep_bad_record(group, &record);
-}
-
-static void
-keep_dropped_row(void *arg, int row, const char *reason)
-{
-	Group *group = arg;
-	BadRecord record;
-
-	scan_describe_row(group->scan, row, &record);
-	record.reason = reason;
-	record.hint = NULL;
-	group->pour->dropped += !group->pour->repeating;
-	group->pour->rescues_refused += record.was_rescued && !group->pour->repeating;
-	keep_bad_record(group, &record);
-}
-
-static bool
-query_fits_table(void *arg)
-{
-	Group *group = arg;
-	List *unmatched = evolve_unmatched_results(group->flow, &group->layout);
-
-	if (unmatched != NIL && group->layout.mode != EVOLVE_NONE)
-		evolve_refuse_result(group->flow, unmatched);
-	return true;
-}
-
-/* A query may name a field, or give a column, that only this file brings. */
-static Setback
-open_layout(Group *group, const Task *task)
-{
-	const Flow *flow = group->flow;
-
-	group->layout = layout_open(flow, RowExclusiveLock);
-	if (flow->query != NULL && !task->evolved &&
-		(!group->layout.is_stored || guarded(query_fits_table, group) != NULL))
-		return SETBACK_EVOLUTION;
-
-	pgstat_progress_start_command(PROGRESS_COMMAND_COPY, flow->relid);
-	pgstat_progress_update_param(PROGRESS_COPY_COMMAND, PROGRESS_COPY_COMMAND_FROM);
-	pgstat_progress_update_param(PROGRESS_COPY_TYPE, PROGRESS_COPY_TYPE_FILE);
-	return SETBACK_NONE;
-}
-
-static SinkHindsight *
-next_hindsight(Group *group)
-{
-	Hindsights *hindsights = group->hindsights;
-
-	if (group->sinks_opened == list_length(hindsights->list))
-	{
-		MemoryContext previous = MemoryContextSwitchTo(hindsights->context);
-		SinkHindsight *hindsight = palloc0(sizeof(SinkHindsight));
-
-		hindsight->context = hindsights->context;
-		hindsights->list = lappend(hindsights->list, hindsight);
-		MemoryContextSwitchTo(previous);
-	}
-	return list_nth(hindsights->list, group->sinks_opened++);
-}
-
-static void
-open_sink(Group *group)
-{
-	const Flow *flow = group->flow;
-	MemoryContext previous = MemoryContextSwitchTo(group->context);
-	SinkSpec sink = {
-		.relid = flow->relid,
-		.options = flow->options,
-		.input = group->layout.input,
-		.query = flow->query,
-		.reject = group->careful ? keep_refused_row : NULL,
-		.arg = group,
-		.hindsight = group->careful ? next_hindsight(group) : NULL,
-		.expectations = flow->expectations,
-		.drop = keep_dropped_row,
-	};
-
-	group->phase = PHASE_SETUP;
-	if (flow->query != NULL)
-		query_fits_table(group);
-	group->sink = sink_open(&sink);
-	MemoryContextSwitchTo(previous);
-}
-
-static bool
-close_sink(Group *group)
-{
-	group->phase = PHASE_FINISH;
-
-	bool kept = group->sink == NULL || sink_close(group->sink);
-
-	group->sink = NULL;
-	group->phase = PHASE_SETUP;
-	return kept;
-}
-
-static Setback
-open_group(Group *group, const Task *task)
-{
-	MemoryContext previous = MemoryContextSwitchTo(group->context);
-	Setback setback = open_layout(group, task);
-
-	if (setback == SETBACK_NONE)
-	{
-		ScanSpec scan = {
-			.source = group->flow->source,
-			.options = group->flow->options,
-			.schema = group->layout.input,
-			.evolution = layout_input_mode(&group->layout, group->flow),
-			.reject = keep_bad_record,
-			.arg = group,
-		};
-
-		/* The sink first, as it tells which columns the scan may leave out. */
-		if (group->flow->query == NULL || group->layout.is_stored)
-			open_sink(group);
-		group->scan = scan_begin(&scan);
-	}
-	MemoryContextSwitchTo(previous);
-	return setback;
 }
 
 static LoadedPart
@@ -321,7 +106,7 @@ pour_rows(Pour *pour, bool *is_final)
 		if (rows->count == 0)
 			continue;
 		if (group->sink == NULL)
-			open_sink(group);
+			group_open_sink(group);
 
 		group->phase = PHASE_WRITE;
 
@@ -363,7 +148,7 @@ pour_replacing(Pour *pour, bool *is_final)
 
 	if (options->merge_keys == NIL)
 	{
-		if (!close_sink(pour->group))
+		if (!group_close_sink(pour->group))
 			return SETBACK_HINDSIGHT;
 		delete_rows(pour, load_ids);
 		return pour_rows(pour, is_final);
@@ -371,7 +156,7 @@ pour_replacing(Pour *pour, bool *is_final)
 
 	Setback setback = pour_rows(pour, is_final);
 
-	if (setback == SETBACK_NONE && !close_sink(pour->group))
+	if (setback == SETBACK_NONE && !group_close_sink(pour->group))
 		return SETBACK_HINDSIGHT;
 	if (setback != SETBACK_NONE || delete_rows(pour, load_ids) == 0 || options->sequence_by == NIL)
 		return setback;
@@ -435,7 +220,7 @@ end_piece(Pour *pour, bool is_final)
 
 	if (pour->before.records == 0 && rows->rejected > 0 &&
 		rows->rejected - pour->dropped >= read->records)
-		fail_file(pour, "it holds only bad records");
+		reject_file(pour, "it holds only bad records");
 	if (!is_final && !write_entry(pour, part_so_far(pour, 0)))
 		return SETBACK_OVERTAKEN;
 	rows->rescued = read->rows_rescued - pour->rescues_refused;
@@ -456,7 +241,7 @@ end_piece(Pour *pour, bool is_final)
 Setback
 pour_file(Group *group, const Task *task, LedgerEntry *entry, Action action)
 {
-	Setback setback = group->scan == NULL ? open_group(group, task) : SETBACK_NONE;
+	Setback setback = group->scan == NULL ? group_open(group, task) : SETBACK_NONE;
 
 	if (setback != SETBACK_NONE)
 		return setback;
@@ -482,24 +267,4 @@ pour_file(Group *group, const Task *task, LedgerEntry *entry, Action action)
 	error_context_stack = context.previous;
 	group->pour = NULL;
 	return setback;
-}
-
-Setback
-pour_finish(Group *group)
-{
-	const Layout *layout = &group->layout;
-
-	if (group->scan == NULL)
-		return SETBACK_NONE;
-	if (!close_sink(group))
-		return SETBACK_HINDSIGHT;
-	scan_end(group->scan);
-	if (group->flow->options->merge_keys != NIL)
-		inbox_announce(load_history_owner(group->flow->relid), INBOX_CHANGED);
-	if (group->flow->query == NULL && !layout->is_stored)
-		layout_store(layout, group->flow, "first seen", NULL);
-	else if (layout->input->learned)
-		layout_store(layout, group->flow, NULL, NULL);
-	pgstat_progress_end_command();
-	return SETBACK_NONE;
 }
