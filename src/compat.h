@@ -194,21 +194,23 @@ compat_index_new_version(ResultRelInfo *info, TupleTableSlot *slot, EState *esta
 #endif
 }
 
-/* Updates a row that we have locked, in a table with only B-trees.  True if they need the row. */
+/* For a table with only B-trees.  False if another transaction has changed the row, or is to. */
 static inline bool
-compat_update_row(Relation relation, ItemPointer tid, TupleTableSlot *slot)
+compat_update_row(Relation relation, ItemPointer tid, TupleTableSlot *slot, CommandId command,
+				  bool wait, bool *needs_indexing)
 {
 #if PG_VERSION_NUM >= 160000
-	TU_UpdateIndexes indexes;
-
-	simple_table_tuple_update(relation, tid, slot, SnapshotAny, &indexes);
-	return indexes == TU_All;
+	TU_UpdateIndexes indexes = TU_None;
 #else
-	bool indexes;
-
-	simple_table_tuple_update(relation, tid, slot, SnapshotAny, &indexes);
-	return indexes;
+	bool indexes = false;
 #endif
+	TM_FailureData failure;
+	LockTupleMode mode;
+	TM_Result result = table_tuple_update(relation, tid, slot, command, SnapshotAny,
+										  InvalidSnapshot, wait, &failure, &mode, &indexes);
+
+	*needs_indexing = indexes != 0;
+	return result == TM_Ok;
 }
 
 /* The plain path of a foreign table, with its rows and costs yet to be set. */

@@ -120,28 +120,15 @@ next_command(void)
 	return GetCurrentCommandId(true);
 }
 
-/* Locks the row version, since only locking can decline to wait. */
-static bool
-lock_row(DirectTable *table, ItemPointer tid, bool wait)
-{
-	TupleTableSlot *slot = table_slot_create(table->relation, NULL);
-	TM_FailureData failure;
-	TM_Result result =
-		table_tuple_lock(table->relation, tid, SnapshotAny, slot, next_command(),
-						 LockTupleExclusive, wait ? LockWaitBlock : LockWaitSkip, 0, &failure);
-
-	ExecDropSingleTupleTableSlot(slot);
-	return result == TM_Ok;
-}
-
 bool
 direct_try_update(DirectTable *table, const GateArg *row, ItemPointer tid, bool wait)
 {
 	TupleTableSlot *slot = store_row(table, row);
+	bool needs_indexing;
 
-	if (!lock_row(table, tid, wait))
+	if (!compat_update_row(table->relation, tid, slot, next_command(), wait, &needs_indexing))
 		return false;
-	if (compat_update_row(table->relation, tid, slot))
+	if (needs_indexing)
 		index_row(table, NULL);
 	*tid = slot->tts_tid;
 	return true;
@@ -150,9 +137,9 @@ direct_try_update(DirectTable *table, const GateArg *row, ItemPointer tid, bool 
 bool
 direct_try_delete(DirectTable *table, ItemPointer tid, bool wait)
 {
+	TM_FailureData failure;
+
 	prepare_to_write(table);
-	if (!lock_row(table, tid, wait))
-		return false;
-	simple_table_tuple_delete(table->relation, tid, SnapshotAny);
-	return true;
+	return table_tuple_delete(table->relation, tid, next_command(), SnapshotAny, InvalidSnapshot,
+							  wait, &failure, false) == TM_Ok;
 }
