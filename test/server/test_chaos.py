@@ -185,12 +185,15 @@ def test_every_record_is_there_once(landing):
         server.stop()
         with server.start().connect() as db:
             expect(db, lambda: wrong_files(db, producer.finished), [], timeout=40)
-            totals = "SELECT count(*), (SELECT count(*) FROM autoloader.bad_records) FROM t"
-            assert db.rows(totals) == [(producer.records, 0)]
+            assert db.value("SELECT count(*) FROM t") == producer.records
+            bad = "SELECT target, path, raw, reason FROM autoloader.bad_records"
+            assert db.rows(f"{bad} WHERE target = 't'") == []
             groups = [range(n, producer.records, 7) for n in range(7)]
             gold = [(group[0], len(group), sum(group)) for group in groups]
             expect(db, lambda: table(db, "gold"), gold, timeout=40)
             assert db.value("SELECT count(DISTINCT id) FROM silver") == producer.records
+            # The pipeline goes at its own pace, and a cut record is bad until its file is replaced.
+            expect(db, lambda: db.rows(bad), [], timeout=40)
             crashed = "SELECT path FROM autoloader.files WHERE error ~ 'died'"
             assert db.column(crashed) == []
         assert [line for line in server.crashes() if "signal 9" not in line] == []
