@@ -261,9 +261,11 @@ def test_a_request_can_be_interrupted(db, s3, call):
     s3.attach(db, timeout=999)
     s3.proxy.rule = lambda request: request.range and s3.proxy.stopping.wait() and Answer(500)
     with db.another() as reader:
-        threading.Thread(target=interrupt).start()
+        interrupter = threading.Thread(target=interrupt)
+        interrupter.start()
         with pytest.raises((errors.QueryCanceled, errors.AdminShutdown)):
             total(reader, s3.url)
+        interrupter.join()
 
 
 def test_a_limit_fetches_little(db, s3):
