@@ -112,6 +112,9 @@ extern bool ledger_is_in_snapshot(Ledger *ledger, LedgerEntry *entry);
 /* Makes the entry say that this version of the file is done with, unread.  Does not store it. */
 extern void ledger_mark_skipped(LedgerEntry *entry, const FileInfo *file);
 
+/* Was the entry last written for this version of the file? */
+extern bool ledger_has_version(const LedgerEntry *entry, const FileInfo *file);
+
 /* Has this version of the file been dealt with, so that a listing can pass over it? */
 extern bool ledger_is_settled(const LedgerEntry *entry, const FileInfo *file);
 

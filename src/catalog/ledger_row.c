@@ -198,11 +198,16 @@ ledger_mark_skipped(LedgerEntry *entry, const FileInfo *file)
 }
 
 bool
+ledger_has_version(const LedgerEntry *entry, const FileInfo *file)
+{
+	return entry->file.version != NULL && strcmp(entry->file.version, file->version) == 0;
+}
+
+bool
 ledger_is_settled(const LedgerEntry *entry, const FileInfo *file)
 {
 	bool finished = entry->state == FILE_INGESTED || entry->state == FILE_SKIPPED ||
 					entry->state == FILE_FAILED || entry->state == FILE_CHANGED;
 
-	return finished && entry->file.size == file->size &&
-		   strcmp(entry->file.version, file->version) == 0;
+	return finished && entry->file.size == file->size && ledger_has_version(entry, file);
 }

@@ -13,18 +13,12 @@
 #include "load/piece.h"
 #include "scan/raise.h"
 
-static bool
-same_version(const LedgerEntry *entry, const FileInfo *file)
-{
-	return entry->file.version != NULL && strcmp(entry->file.version, file->version) == 0;
-}
-
 void
 entry_touch(LedgerEntry *entry, const Flow *flow, const FileInfo *file)
 {
 	TimestampTz now = GetCurrentTimestamp();
 
-	if (!same_version(entry, file))
+	if (!ledger_has_version(entry, file))
 		entry->attempts = 1;
 	else if (flow->stream_name == NULL || entry->attempts == 0)
 		entry->attempts++;

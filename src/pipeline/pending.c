@@ -42,12 +42,6 @@ is_ours(const Flow *flow, const LedgerEntry *entry)
 	return entry->stream_name != NULL && strcmp(entry->stream_name, flow->stream_name) == 0;
 }
 
-static bool
-is_same_version(const LedgerEntry *entry, const FileInfo *file)
-{
-	return entry->file.version != NULL && strcmp(entry->file.version, file->version) == 0;
-}
-
 /* A local file that has been closed need not wait out its settleTime. */
 static bool
 ends_wait(const Flow *flow, const LedgerEntry *entry, const FileInfo *file)
@@ -60,7 +54,7 @@ needs_queuing(const Flow *flow, const LedgerEntry *entry, const FileInfo *file)
 {
 	if (entry->state != FILE_PENDING && entry->state != FILE_PROCESSING)
 		return discover_wants(flow, entry, file);
-	if (!is_same_version(entry, file))
+	if (!ledger_has_version(entry, file))
 		return true;
 	return entry->state == FILE_PENDING && (!is_ours(flow, entry) || ends_wait(flow, entry, file));
 }
@@ -68,12 +62,12 @@ needs_queuing(const Flow *flow, const LedgerEntry *entry, const FileInfo *file)
 static void
 make_pending(const Flow *flow, LedgerEntry *entry, const FileInfo *file)
 {
-	if (!is_same_version(entry, file))
+	if (!ledger_has_version(entry, file))
 	{
 		entry->attempts = entry->crashes = 0;
 		entry->error = NULL;
 	}
-	if (!is_same_version(entry, file) || ends_wait(flow, entry, file))
+	if (!ledger_has_version(entry, file) || ends_wait(flow, entry, file))
 		entry->retry_at = 0;
 	if (entry->discovered_at == 0)
 		entry->discovered_at = GetCurrentTimestamp();
