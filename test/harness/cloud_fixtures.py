@@ -4,8 +4,9 @@ import contextlib
 
 import pytest
 
-from harness import clouds
+from harness import clouds, google
 from harness.loopback import Service
+from harness.queues import AzureQueue, SqsQueue, Subscription
 from harness.server import Server
 
 # What the extension would take for the machine's own credentials.
@@ -57,6 +58,36 @@ def bucket(request, db):
     bucket = request.getfixturevalue(request.param)
     bucket.attach(db)
     return bucket
+
+
+@pytest.fixture
+def sqs(db, s3, moto):
+    queue = SqsQueue(moto, s3)
+    s3.attach(db, url=f"{s3.url}/in", queue_endpoint=queue.endpoint)
+    return queue
+
+
+@pytest.fixture
+def azure_queue(db, azure, azurite):
+    queue = AzureQueue(azurite[1], azure)
+    azure.attach(db, url=f"{azure.url}/in", queue_endpoint=queue.endpoint)
+    return queue
+
+
+@pytest.fixture
+def pubsub(db, gcs, serve):
+    queue = Subscription(serve, gcs)
+    google.take_tokens(gcs)
+    endpoints = {"queue_endpoint": queue.endpoint, "token_endpoint": serve(google.grant_token).url}
+    gcs.attach(
+        db, {"service_account_key": google.service_account_key()}, url=f"{gcs.url}/in", **endpoints
+    )
+    return queue
+
+
+@pytest.fixture(params=["sqs", "azure_queue", "pubsub"])
+def queue(request):
+    return request.getfixturevalue(request.param)
 
 
 @pytest.fixture

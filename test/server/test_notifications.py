@@ -3,44 +3,13 @@
 import json
 
 import pytest
-from harness import google
 from harness.clouds import S3Bucket, aws_client
 from harness.loopback import Answer, Proxy
-from harness.queues import AzureQueue, SqsQueue, Subscription
+from harness.queues import SqsQueue
 from harness.server import wait_until
 from harness.streams import create_stream, expect, expect_health, run, states, stream
 
 EMPTY_PAGE = "<ListBucketResult/>"
-
-
-@pytest.fixture
-def sqs(db, s3, moto):
-    queue = SqsQueue(moto, s3)
-    s3.attach(db, url=f"{s3.url}/in", queue_endpoint=queue.endpoint)
-    return queue
-
-
-@pytest.fixture
-def azure_queue(db, azure, azurite):
-    queue = AzureQueue(azurite[1], azure)
-    azure.attach(db, url=f"{azure.url}/in", queue_endpoint=queue.endpoint)
-    return queue
-
-
-@pytest.fixture
-def pubsub(db, gcs, serve):
-    queue = Subscription(serve, gcs)
-    google.take_tokens(gcs)
-    endpoints = {"queue_endpoint": queue.endpoint, "token_endpoint": serve(google.grant_token).url}
-    gcs.attach(
-        db, {"service_account_key": google.service_account_key()}, url=f"{gcs.url}/in", **endpoints
-    )
-    return queue
-
-
-@pytest.fixture(params=["sqs", "azure_queue", "pubsub"])
-def queue(request):
-    return request.getfixturevalue(request.param)
 
 
 def declare(db, bucket, options):

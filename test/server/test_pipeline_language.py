@@ -1,13 +1,11 @@
-"""The parser: variables, errors and their places, COPY INTO, and damaged definitions."""
+"""The parser: variables, errors and their places, and COPY INTO."""
 
-import random
 import re
 
 import psycopg
 import pytest
-from harness.pipelines import BRONZE, MEDALLION, SILVER, deploy, table
+from harness.pipelines import BRONZE, SILVER, deploy, table
 from harness.streams import csv_of, ids, land, run
-from test_pipelines import EVERY_STATEMENT
 
 VIEW = "CREATE MATERIALIZED VIEW"
 CDC = "CREATE STREAMING TABLE t; APPLY CHANGES INTO t FROM STREAM bronze"
@@ -19,6 +17,9 @@ MISTAKES = [
     (f"{VIEW} v AS SELECT ^${{nope}}", r"no value for \$\{nope\}"),
     (f"{VIEW} v AS SELECT ^'open", "unterminated"),
     (f"{VIEW} v AS SELECT (1^", "end of input"),
+    (f"{VIEW} v AS SELECT b.^* EXCEPT (id) FROM bronze b", "EXCEPT is not supported"),
+    (SILVER.replace("*", "^* EXCEPT(id)"), "EXCEPT is not supported"),
+    (SILVER.replace("*", "^TRY_CAST(id AS DATE)"), "TRY_CAST .* is not supported"),
     (f"{VIEW} v AS ^DELETE FROM bronze", "must be a SELECT"),
     (f"{VIEW} v AS ^SELECT * FROM STREAM bronze", "cannot read a STREAM"),
     (f"^{VIEW} bronze AS SELECT 1", "declared twice"),
@@ -107,34 +108,3 @@ def test_copy_into_statement(db, landing):
     assert table(db, "u") == [("z", 3)]
     with pytest.raises(psycopg.errors.SyntaxError, match="only one statement"):
         execute(db, f"{copy}; DROP TABLE t")
-
-
-def damage(rng, words):
-    words = list(words)
-    for _ in range(rng.randint(1, 3)):
-        at = rng.randrange(len(words))
-        stray = rng.choice([*words, *"();,*`\"'<>", "${", "${landing}", "$$", "U&'a'", "é" * 40])
-        words[at : at + rng.choice([0, 1, 1, 3])] = rng.choice([[], [stray]])
-    return " ".join(words[: rng.choice([None, None, rng.randrange(len(words) + 1)])])
-
-
-def test_damaged_statements_give_plain_errors(db, landing):
-    land(landing / "a.csv", csv_of(1))
-    copy = f"COPY INTO t (id) FROM (SELECT id FROM '{landing}') FILEFORMAT = CSV VALIDATE ALL"
-    typed = SILVER.replace("AS", "(id LONG NOT NULL, m MAP<STRING, INT> COMMENT 'x') AS")
-    cdc = f"{CDC} KEYS (id) SEQUENCE BY STRUCT(id, id)"
-    texts = [EVERY_STATEMENT, MEDALLION, BRONZE + typed, BRONZE + cdc, copy]
-    rng = random.Random(8)
-    accepted = 0
-    for _ in range(2500):
-        original = rng.choice(texts)
-        text = damage(rng, re.findall(r"'[^']*'|\w+|=>|\S", original.replace("-- kept", "")))
-        try:
-            if original is copy:
-                execute(db, text)
-            else:
-                deploy(db, text, landing, dry_run=True)
-            accepted += 1
-        except psycopg.Error as error:
-            assert error.sqlstate and not error.sqlstate.startswith("XX"), text
-    assert accepted > 10

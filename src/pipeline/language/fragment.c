@@ -3,7 +3,7 @@
  *	  The queries and expressions inside a statement, as text that PostgreSQL can parse.
  *
  * Only the name of the source and a few of Spark's spellings are rewritten.  The server's parser
- *checks the result, and its errors are led back to the token that the user wrote.
+ * checks the result, and its errors are led back to the token that the user wrote.
  */
 #include "postgres.h"
 
@@ -24,7 +24,7 @@ typedef struct Rewriting
 	FlowQuery query;
 	Token *tokens; /* the result so far */
 	int count;
-	List *groups; /* for each open parenthesis, innermost last: is it a CAST's? */
+	List *groups; /* for each open parenthesis, innermost last: the token before it */
 } Rewriting;
 
 typedef struct Names
@@ -58,6 +58,12 @@ static bool
 follows(const Rewriting *rewriting, const char *value)
 {
 	return rewriting->count > 0 && token_is(&rewriting->tokens[rewriting->count - 1], value);
+}
+
+static bool
+is_inside(const Rewriting *rewriting, const char *function)
+{
+	return rewriting->groups != NIL && token_is(llast(rewriting->groups), function);
 }
 
 static bool
@@ -153,9 +159,8 @@ static bool
 rewrite_type(Rewriting *rewriting)
 {
 	const Token *token = rewriting->parser.next;
-	bool in_cast = rewriting->groups != NIL && llast_int(rewriting->groups);
 
-	if (!(follows(rewriting, "::") || (in_cast && follows(rewriting, "as"))) ||
+	if (!(follows(rewriting, "::") || (is_inside(rewriting, "cast") && follows(rewriting, "as"))) ||
 		token_is(token + 1, "precision") || token_is(token + 1, "."))
 		return false;
 	for (size_t i = 0; i < lengthof(spark_types); i++)
@@ -202,13 +207,29 @@ rewrite_metadata(Rewriting *rewriting)
 	return true;
 }
 
+/* The server would take these for slips of its own syntax, and say so in a way that misleads. */
+static void
+refuse_spark_syntax(const Rewriting *rewriting)
+{
+	const Parser *parser = &rewriting->parser;
+
+	if (parser_sees(parser, "* except ("))
+		parser_refuse(parser, parser->next, "SELECT * EXCEPT is not supported",
+					  "List the columns to keep. The loader's own, such as _rescued_data, are not "
+					  "part of *.");
+	if (parser_sees(parser, "as") && is_inside(rewriting, "try_cast"))
+		parser_refuse(parser, llast(rewriting->groups), "TRY_CAST (... AS ...) is not supported",
+					  "Write autoloader.try_cast(value::text, NULL::type).");
+}
+
 static void
 copy_token(Rewriting *rewriting)
 {
 	const Token *token = rewriting->parser.next++;
 
 	if (token_is(token, "("))
-		rewriting->groups = lappend_int(rewriting->groups, follows(rewriting, "cast"));
+		rewriting->groups =
+			lappend(rewriting->groups, &rewriting->tokens[Max(rewriting->count - 1, 0)]);
 	else if (token_is(token, ")") && rewriting->groups != NIL)
 		rewriting->groups = list_delete_last(rewriting->groups);
 	rewriting->tokens[rewriting->count++] = *token;
@@ -226,6 +247,7 @@ rewrite(Rewriting *rewriting, Span span, bool is_query)
 		if ((follows(rewriting, "from") || follows(rewriting, "join")) &&
 			parser_accept(parser, "live ."))
 			continue;
+		refuse_spark_syntax(rewriting);
 		if (!(is_query && rewrite_source(rewriting, span.end)) && !rewrite_type(rewriting) &&
 			!rewrite_clock(rewriting) && !rewrite_metadata(rewriting))
 			copy_token(rewriting);
