@@ -67,7 +67,8 @@ group_open_sink(Group *group)
 		.options = flow->options,
 		.input = group->layout.input,
 		.query = flow->query,
-		.reject = group->careful ? reject_refused_row : NULL,
+		.reject =
+			group->careful && flow->options->mode != PARSE_FAIL_FAST ? reject_refused_row : NULL,
 		.arg = group,
 		.hindsight = group->careful ? next_hindsight(group) : NULL,
 		.expectations = flow->expectations,

@@ -356,13 +356,16 @@ group_end(const Load *load, int most_files)
 	return end;
 }
 
+/* Under FAILFAST, only an upsert needs another try, to find the line of the row. */
 static bool
 calls_for_care(const Load *load, const ErrorData *error)
 {
+	const Options *options = load->run->flow->options;
 	Phase phase = load->group.phase;
 
 	return error != NULL && !load->careful && (phase == PHASE_WRITE || phase == PHASE_FINISH) &&
-		   load->run->flow->options->mode != PARSE_FAIL_FAST && sink_blames_row(error);
+		   (options->mode != PARSE_FAIL_FAST || options->merge_keys != NIL) &&
+		   sink_blames_row(error);
 }
 
 static void

@@ -144,7 +144,6 @@ write_part(Backlog *self, const int *rows, int count)
 	int natts = self->target->desc->natts;
 	Slice part = slice_of(palloc0(natts * sizeof(RowsColumn)), count);
 
-	part.origins = memset(palloc(count * sizeof(int)), -1, count * sizeof(int));
 	for (int i = 0; i < natts; i++)
 		if (self->columns[i].values)
 			part.columns[i] = slice_gather(&self->columns[i], rows, count);

@@ -9,7 +9,7 @@
 
 typedef struct Backlog Backlog;
 
-/* "write" gets up to BATCH_ROWS rows at a time, whose origins are -1. */
+/* "write" gets up to BATCH_ROWS rows at a time, whose origins are only their places. */
 extern Backlog *backlog_create(const Destination *target,
 							   void (*write)(void *arg, const Slice *rows), void *arg);
 

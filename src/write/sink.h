@@ -22,6 +22,7 @@ typedef struct SinkHindsight
 {
 	MemoryContext context;
 	struct HTAB *refused;
+	List *refused_keys;
 	int tries;
 	bool write_at_once;
 } SinkHindsight;
@@ -45,7 +46,9 @@ typedef struct SinkSpec
 	 */
 	void (*reject)(void *arg, int row, const ErrorData *error);
 	void *arg;
-	SinkHindsight *hindsight; /* with "reject" */
+
+	/* Needed with "reject".  Without, it lets the error of an upsert's row name its line. */
+	SinkHindsight *hindsight;
 
 	/* The query's results are held to these.  An input row that loses one is reported to "drop". */
 	List *expectations;

@@ -56,6 +56,50 @@ def test_a_long_file_of_few_keys_writes_each_seldom(writer_db, landing):
     assert writer_db.value("SELECT pg_relation_size('t')") < 2 * 2000 * 700
 
 
+def hot_keys_with_a_bad_one(db, landing):
+    """Key 7 has no parent from line 38009 on.  The sequence counts the rows that are written."""
+    db.execute(
+        """CREATE TABLE parent (id int PRIMARY KEY); INSERT INTO parent VALUES (1);
+           CREATE SEQUENCE writes;
+           CREATE TABLE t (k text PRIMARY KEY, n int CHECK (nextval('writes') > 0),
+                           p int REFERENCES parent)"""
+    )
+    rows = [(n % 200, n, 1 + (n % 200 == 7 and n > 38000)) for n in range(40000)]
+    return write_csv(landing / "a.csv", "k,n,p", rows)
+
+
+def test_a_refused_row_has_only_its_own_key_written_often(writer_db, landing):
+    path = hot_keys_with_a_bad_one(writer_db, landing)
+    assert writer_db.copy_into("t", path, mergeKeys="k").rows_rejected > 0
+    assert writer_db.rows("SELECT k, n FROM t WHERE n < 39800") == [("7", 37807)]
+    assert set(rejections(writer_db)) <= set(range(38009, 40000, 200))
+    assert writer_db.value("SELECT last_value FROM writes") < 4000
+
+
+def test_failfast_writes_each_key_seldom_and_names_the_line(writer_db, landing):
+    path = hot_keys_with_a_bad_one(writer_db, landing)
+    with pytest.raises(psycopg.errors.ForeignKeyViolation) as raised:
+        writer_db.copy_into("t", path, mergeKeys="k", mode="FAILFAST")
+    assert "a.csv" in raised.value.diag.context
+    writer_db.execute(
+        "INSERT INTO parent VALUES (2); ALTER TABLE t ADD CONSTRAINT one CHECK (n <> 39807)"
+    )
+    with pytest.raises(psycopg.errors.CheckViolation, match="line 39809"):
+        writer_db.copy_into("t", path, mergeKeys="k", mode="FAILFAST")
+    writer_db.execute("ALTER TABLE t DROP CONSTRAINT one")
+    assert writer_db.copy_into("t", path, mergeKeys="k", mode="FAILFAST").rows_loaded == 40000
+    assert writer_db.value("SELECT last_value FROM writes") < 7000
+
+
+def test_a_value_that_another_key_gave_up_can_be_taken(writer_db, landing):
+    writer_db.execute(
+        "CREATE TABLE t (k int PRIMARY KEY, u int UNIQUE CHECK (u > 0));INSERT INTO t VALUES (1, 5)"
+    )
+    path = write_csv(landing / "a.csv", "k,u", [(1, 6), (2, 5), (2, -1)])
+    writer_db.copy_into("t", path, mergeKeys="k")
+    assert writer_db.rows("SELECT * FROM t ORDER BY k") == [(1, 6), (2, 5)]
+
+
 def test_an_update_leaves_the_rest_alone(writer_db, landing):
     writer_db.execute(
         """CREATE TABLE t (id int GENERATED ALWAYS AS IDENTITY PRIMARY KEY, sku text UNIQUE,
