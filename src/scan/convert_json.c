@@ -23,10 +23,13 @@
 /* A container is followed by its elements, or by its names and values in turn. */
 typedef struct Piece
 {
-	const char *bytes;
+	union
+	{
+		const char *bytes;
+		size_t span; /* of a container: this piece and those within it */
+	};
 	uint32 length; /* of a container, its count and JB_F flags */
 	JEntry type;
-	uint32 span; /* this piece and those within it */
 } Piece;
 
 typedef struct Builder
@@ -101,10 +104,10 @@ add_scalar(const Cell *cell, bool recode)
 {
 	Piece *piece = add_piece();
 
-	*piece = (Piece){.type = JENTRY_ISNULL, .span = 1};
+	*piece = (Piece){.type = JENTRY_ISNULL};
 	if (cell->kind == CELL_STRING)
 	{
-		*piece = (Piece){cell->bytes, cell->length, JENTRY_ISSTRING, 1};
+		*piece = (Piece){{cell->bytes}, cell->length, JENTRY_ISSTRING};
 		if ((cell->flags & CELL_UNCLEAN) || cell->length > JENTRY_OFFLENMASK ||
 			(recode && !recode_string(piece)))
 			return false;
@@ -115,7 +118,7 @@ add_scalar(const Cell *cell, bool recode)
 
 		if (number == NULL)
 			return false;
-		*piece = (Piece){(char *) number, VARSIZE(number), JENTRY_ISNUMERIC, 1};
+		*piece = (Piece){{(char *) number}, VARSIZE(number), JENTRY_ISNUMERIC};
 		builder.size += ALIGNOF_INT - 1;
 	}
 	else if (cell->kind == CELL_BOOL)
@@ -154,7 +157,7 @@ add_container(const char *at, int depth, bool recode)
 	*(Piece *) (builder.pieces.data + start) =
 		(Piece){.length = count | (closer == '}' ? JB_FOBJECT : JB_FARRAY),
 				.type = JENTRY_ISCONTAINER,
-				.span = (uint32) ((builder.pieces.length - start) / sizeof(Piece))};
+				.span = (builder.pieces.length - start) / sizeof(Piece)};
 	return at;
 }
 
@@ -164,10 +167,16 @@ add_lone_scalar(const char *at, bool recode)
 {
 	Cell cell;
 
-	*add_piece() = (Piece){NULL, 1 | JB_FARRAY | JB_FSCALAR, JENTRY_ISCONTAINER, 2};
+	*add_piece() = (Piece){{.span = 2}, 1 | JB_FARRAY | JB_FSCALAR, JENTRY_ISCONTAINER};
 	builder.size += sizeof(uint32);
 	at = json_lex_scalar(&builder.lexer, at, &cell);
 	return at != NULL && add_scalar(&cell, recode) && builder.size <= JENTRY_OFFLENMASK ? at : NULL;
+}
+
+static inline const Piece *
+after(const Piece *piece)
+{
+	return piece + (piece->type == JENTRY_ISCONTAINER ? piece->span : 1);
 }
 
 /* jsonb's order: shorter names first. */
@@ -198,7 +207,7 @@ sort_names(const Piece *object, const Piece **names, uint32 count)
 	const Piece *name = object + 1;
 	uint32 kept = 0;
 
-	for (uint32 i = 0; i < count; i++, name += 1 + name[1].span)
+	for (uint32 i = 0; i < count; i++, name = after(name + 1))
 	{
 		uint32 place = i;
 
@@ -272,7 +281,7 @@ write_container(const Piece *container, char *out)
 		return write_object(container, target);
 	target->header = container->length;
 	out = data;
-	for (uint32 i = 0; i < count; i++, element += element->span)
+	for (uint32 i = 0; i < count; i++, element = after(element))
 		out = write_child(element, target->children, i, data, out);
 	return out;
 }

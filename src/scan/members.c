@@ -12,6 +12,7 @@
 
 #include "codec/utf8.h"
 #include "scan/convert_json.h"
+#include "scan/convert_memory.h"
 #include "scan/members.h"
 #include "scan/raise.h"
 
@@ -87,12 +88,21 @@ escape_json(Cell json, Scratch *scratch)
 	return take_cell(scratch, CELL_STRING);
 }
 
+/* The text may be that of a huge record, and may be one of several tries, so no copy is kept. */
 static bool
-to_jsonb(Cell json, Scratch *scratch, Jsonb **result)
+to_jsonb(const Member *members, int count, Scratch *scratch, Jsonb **result)
 {
+	Bytes *text = &scratch->text;
 	Datum value;
 
-	if (!json_to_jsonb(json.bytes, json.length, &scratch->arena, &value))
+	append_members(text, members, count);
+	if (text->failed)
+		raise_out_of_memory();
+
+	size_t length = text->length;
+
+	text->length = 0;
+	if (!json_to_jsonb(text->data, length, &scratch->arena, &value))
 		return false;
 	*result = DatumGetJsonbP(value);
 	return true;
@@ -104,10 +114,14 @@ make_storable(Member *member, Scratch *scratch)
 {
 	Jsonb *unused;
 
-	if (!member->is_escaped && to_jsonb(members_to_cell(member, 1, scratch), scratch, &unused))
+	if (!member->is_escaped && to_jsonb(member, 1, scratch, &unused))
 		return;
-	cell_append_json(&scratch->text, &member->cell);
-	member->cell = escape_json(take_cell(scratch, CELL_JSON), scratch);
+	if (member->cell.kind != CELL_JSON)
+	{
+		cell_append_json(&scratch->text, &member->cell);
+		member->cell = take_cell(scratch, CELL_JSON);
+	}
+	member->cell = escape_json(member->cell, scratch);
 	member->is_escaped = true;
 }
 
@@ -135,7 +149,7 @@ members_to_jsonb(const Member *members, int count, Scratch *scratch)
 
 	for (int i = 0; i < count; i++)
 		any_escaped |= members[i].is_escaped;
-	if (!any_escaped && to_jsonb(members_to_cell(members, count, scratch), scratch, &result))
+	if (!any_escaped && to_jsonb(members, count, scratch, &result))
 		return result;
 
 	Member *storable = scratch_alloc(scratch, (count + 1) * sizeof(Member));
@@ -146,7 +160,7 @@ members_to_jsonb(const Member *members, int count, Scratch *scratch)
 		make_storable(&storable[i], scratch);
 	}
 	storable[count] = (Member){ESCAPED_KEY, false, escaped_labels(storable, count, scratch)};
-	if (!to_jsonb(members_to_cell(storable, count + 1, scratch), scratch, &result))
+	if (!to_jsonb(storable, count + 1, scratch, &result))
 		ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
 				errmsg("record is too large to be kept as jsonb"));
 	return result;
