@@ -341,11 +341,29 @@ append_unclean(Bytes *out, const uint8_t *text, size_t length)
 	return 1;
 }
 
+/* Copies the ASCII that needs no escape from the start of the text, and returns its length. */
+static inline size_t
+copy_plain_prefix(char *restrict out, const char *restrict text, size_t length)
+{
+	size_t done = 0;
+
+	for (; done < length && (signed char) text[done] >= ' ' && text[done] != '"' &&
+		   text[done] != '\\';
+		 done++)
+		out[done] = text[done];
+	return done;
+}
+
 void
 json_append_string(Bytes *out, const char *text, size_t length)
 {
-	bytes_append_char(out, '"');
-	for (size_t done = 0; done < length;)
+	if (!bytes_reserve(out, length + 2))
+		return;
+	out->data[out->length++] = '"';
+
+	size_t done = copy_plain_prefix(out->data + out->length, text, length);
+
+	for (out->length += done; done < length;)
 	{
 		size_t clean = utf8_clean_prefix(text + done, length - done);
 

@@ -145,6 +145,19 @@ def test_long_quoted_values_are_not_given_up_on(db, landing):
     assert db.column("SELECT length(doc) FROM t ORDER BY 1") == [1, 1, len(text), len(text)]
 
 
+def test_any_number_of_doubled_quotes_reads_as_in_copy(db, landing):
+    path = landing / "quotes.csv"
+    db.execute("CREATE TABLE ours (a text, b text); CREATE TABLE theirs (LIKE ours)")
+    db.execute(
+        f"""COPY (SELECT repeat(repeat('x', gap) || '"', n) a, repeat(E'",\\n', n) || 'z' b
+        FROM unnest('{{1,2,3,1022,1023,1024,1025,3000}}'::int[]) n,
+             unnest('{{0,1,14,15,16,17,60}}'::int[]) gap) TO '{path}' (FORMAT csv, HEADER);
+        COPY theirs FROM '{path}' (FORMAT csv, HEADER)"""
+    )
+    db.copy_into("ours", path)
+    assert db.rows("TABLE ours ORDER BY a, b") == db.rows("TABLE theirs ORDER BY a, b")
+
+
 def test_nul_is_kept(db, landing):
     (landing / "a.csv").write_bytes(b"id,name\n1,a\0b\n2,c\n")
     db.copy_into("t", landing)

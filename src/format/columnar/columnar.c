@@ -16,8 +16,8 @@
 #include "format/columnar/zone.h"
 #include "format/typed_value.h"
 
-/* In a very wide file, windows shrink so that their cells fit this. */
-#define WINDOW_BYTES (8 * MEGABYTE)
+/* In a wide file, windows shrink so that their cells fit this, and so stay in the cache. */
+#define WINDOW_BYTES (2 * MEGABYTE)
 #define MIN_COLUMN_BUDGET ((size_t) 32 * 1024)
 #define MAX_NAME_IN_MESSAGE 100
 
@@ -135,7 +135,7 @@ open_sources(ColumnarReader *reader, Fault *fault)
 	for (int field = 0; field < reader->reader.field_count; field++)
 		wanted += !fields[field].unwanted;
 
-	int64_t window = (int64_t) (WINDOW_BYTES / sizeof(Cell) / (wanted + 1));
+	int64_t window = (int64_t) (WINDOW_BYTES / sizeof(Cell) / (wanted + 1)) + 1;
 	size_t budget = BATCH_BYTES / (wanted + 1) + MIN_COLUMN_BUDGET;
 
 	window = window > BATCH_ROWS ? BATCH_ROWS : window;

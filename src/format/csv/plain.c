@@ -10,6 +10,8 @@
 #include "base/chunk.h"
 #include "format/csv/marks.h"
 
+#define MAX_CUTS 1024
+
 typedef struct MarkCursor
 {
 	const uint8_t *marks;
@@ -47,55 +49,56 @@ typedef struct Walk
 	Row *row;
 } Walk;
 
-/* Gives a quoted field's cell a copy of its text in which each quote stands once. */
-static void
-undouble_quotes(Splitter *splitter, MarkCursor cursor, Cell *cell)
+/*
+ * Gives a quoted field's cell a copy of its text in which each quote stands once.  "cuts" has the
+ * places of the quotes to leave out, the closing one last.
+ */
+static inline void
+undouble_quotes(Splitter *splitter, const size_t *cuts, int count, Cell *cell)
 {
 	const char *text = splitter->lines.window.data;
 	size_t from = cell->bytes - text;
-	size_t close = from + cell->length;
-	char quote = text[close];
 	char *out = arena_alloc(&splitter->unescaped, cell->length + CHUNK_BYTES);
 
 	splitter->out_of_memory |= out == NULL;
 	if (out == NULL)
 		return;
-	for (cell->bytes = out;; from = cursor_next(&cursor))
+	cell->bytes = out;
+	for (int i = 0; i < count; from = cuts[i++] + 1)
 	{
-		size_t at = cursor_next(&cursor);
+		size_t length = cuts[i] - from;
 
-		while (text[at] != quote)
-			at = cursor_next(&cursor);
-		for (size_t done = 0; done < at - from; done += CHUNK_BYTES)
-			memcpy(out + done, text + from + done, CHUNK_BYTES);
-		out += at - from;
-		if (at == close)
-			break;
+		memcpy(out, text + from, CHUNK_BYTES);
+		if (length > CHUNK_BYTES)
+			memcpy(out, text + from, length);
+		out += length;
 	}
 	cell->length = out - cell->bytes;
 }
 
 /*
  * Like split_field(), for a field in quotes that holds other marks.  It gives 0 for anything but
- * separators, doubled quotes and line ends that have a line feed.
+ * separators, line ends that have a line feed, and fewer than MAX_CUTS doubled quotes.
  */
 static size_t
 split_regular_quoted(Splitter *splitter, size_t open, Cell *cell, Row *row)
 {
 	const char *text = splitter->lines.window.data;
 	char quote = text[open], separator = splitter->syntax.separator[0];
-	MarkCursor inside = {.marks = (const uint8_t *) splitter->marks.data};
-	bool doubled = false;
+	MarkCursor cursor = {.marks = (const uint8_t *) splitter->marks.data};
+	size_t cuts[MAX_CUTS];
+	int count = 0;
 	int64_t breaks = 0;
 	size_t at;
 
-	cursor_seek(&inside, open + 1);
-	for (MarkCursor cursor = inside;
-		 text[at = cursor_next(&cursor)] != quote || text[at + 1] == quote;)
+	for (cursor_seek(&cursor, open + 1);;)
 	{
+		at = cursor_next(&cursor);
 		if (text[at] == quote)
 		{
-			doubled = true;
+			cuts[count++] = at;
+			if (text[at + 1] != quote || count == MAX_CUTS)
+				break;
 			cursor_next(&cursor);
 		}
 		else if (text[at] == '\n' && splitter->syntax.multi_line)
@@ -106,8 +109,8 @@ split_regular_quoted(Splitter *splitter, size_t open, Cell *cell, Row *row)
 	if (text[at + 1] != separator && text[at + 1] != '\n' && text[at + 1] != '\r')
 		return 0;
 	*cell = text_cell(text, open + 1, at, CELL_QUOTED);
-	if (doubled)
-		undouble_quotes(splitter, inside, cell);
+	if (count > 1)
+		undouble_quotes(splitter, cuts, count, cell);
 	row->breaks += breaks;
 	return at + 1;
 }
