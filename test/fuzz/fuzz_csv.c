@@ -7,6 +7,12 @@
 #include "format/window.h"
 #include "transcript.h"
 
+static bool
+is_known_name(void *arg, const char *name, size_t length)
+{
+	return length > 0 && name[0] >= 'a' && name[0] <= 'n';
+}
+
 int
 LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
@@ -32,6 +38,12 @@ LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	window_initial_size = 1 << 18;
 	marks_portable_only = false;
+	if (data[0] & 16)
+	{
+		request.is_known_name = is_known_name;
+		transcribe(&whole, open, request, file, size - 2);
+		request.is_known_name = NULL;
+	}
 	transcribe(&whole, open, request, file, size - 2);
 	window_initial_size = 1 + data[1];
 	marks_portable_only = true;

@@ -199,3 +199,20 @@ def test_growing_file(db, landing):
         db.copy_into("t", landing)
     assert db.rows("SELECT id, name FROM t ORDER BY 1") == [(1, "Ann"), (2, "Bob"), (3, "C\r\ny")]
     assert rejected(db) == []
+
+
+@pytest.mark.parametrize(
+    ("separator", "late_row", "name"),
+    [
+        (",", r'9,"a \"b\", c",x', 'a "b", c'),
+        (",", "9,a;b;c;d,x", "a;b;c;d"),
+        (";", "9;a,b,c,d;x", "a,b,c,d"),
+        ("|", '9|"a|b"|x', "a|b"),
+    ],
+)
+def test_known_header_with_a_surprise_further_down(db, landing, separator, late_row, name):
+    db.execute("CREATE TABLE t (id int, name text, note text)")
+    usual = "id,name,note\n" + "".join(f"{n},n,x\n" for n in range(9))
+    (landing / "a.csv").write_text(usual.replace(",", separator) + late_row + "\n")
+    assert db.copy_into("t", landing).rows_loaded == 10
+    assert db.rows("SELECT name, note FROM t WHERE id = 9") == [(name, "x")]

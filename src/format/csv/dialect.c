@@ -4,11 +4,15 @@
  *
  * Options settle what they name.  For the rest, the first rows are split under each separator that
  * occurs in them, and the one that makes the best table wins.  RFC 4180 is always tried first and
- * wins ties, so a file that follows it is never read in another way.
+ * wins ties, so a file that follows it is never read in another way.  A small file whose header
+ * begins with the caller's columns is spared most of that.
  */
 #include "format/csv/dialect.h"
 
 #include <strings.h>
+
+#define GLANCE_ROWS 3
+#define GLANCE_NAMES 3
 
 /* The last is Hive's. */
 static const char usual_separators[] = ",\t;|\x01";
@@ -277,11 +281,65 @@ is_column_of_decimals(const Sample *sample, const Layout *layout)
 }
 
 static bool
+begins_with_known_names(const Sample *sample, const ReadRequest *request)
+{
+	const Cell *names = sample_cells(sample, 0);
+
+	for (int i = 0; i < sample->rows[0].used && i < GLANCE_NAMES; i++)
+	{
+		if (names[i].length == 0 ||
+			!request->is_known_name(request->arg, names[i].bytes, names[i].length))
+			return false;
+	}
+	return true;
+}
+
+/* Could no further row change this reading?  Escapes and padding may show only in a later one. */
+static bool
+is_beyond_doubt(const Sniffer *sniffer, const Reading *reading)
+{
+	const Window *window = &sniffer->splitter->lines.window;
+	const Sample *sample = &sniffer->sample;
+	const Layout *layout = &reading->layout;
+
+	return layout->top == 0 && layout->has_header && layout->columns > 1 &&
+		   layout->regular == GLANCE_ROWS && layout->max_width == layout->columns &&
+		   sample->rows[0].used == layout->columns &&
+		   !sample_row_is_spaced(sample, 0, &reading->syntax, 1) &&
+		   !sample_row_is_spaced(sample, 1, &reading->syntax, 1) &&
+		   !has_names_in_apostrophes(sample, layout) &&
+		   memchr(window->data, reading->syntax.escape, window->end) == NULL &&
+		   begins_with_known_names(sample, sniffer->request);
+}
+
+/* Reads a few rows, with the first separator that occurs. */
+static bool
+glance(Sniffer *sniffer, Syntax syntax, Reading *reading)
+{
+	const Window *window = &sniffer->splitter->lines.window;
+	const char *first = window->data + window->start;
+
+	first += strcspn(first, ",\t;|\n");
+	if (!sniffer->separator_known && *first != '\n' && *first != '\0' && *first != syntax.quote)
+		syntax.separator[0] = *first;
+	sniffer->sample.limit = GLANCE_ROWS;
+	return read_as(sniffer, &syntax, reading);
+}
+
+static bool
 choose_reading(Sniffer *sniffer, Syntax syntax, Reading *best)
 {
 	char rivals[sizeof(usual_separators)];
 	size_t rival_count = 0;
 
+	if (sniffer->splitter->lines.window.at_eof && sniffer->request->is_known_name != NULL)
+	{
+		if (!glance(sniffer, syntax, best))
+			return false;
+		if (is_beyond_doubt(sniffer, best))
+			return true;
+	}
+	sniffer->sample.limit = SAMPLE_ROWS;
 	if (!read_with_separator(sniffer, syntax, best))
 		return false;
 	if (sniffer->separator_known)

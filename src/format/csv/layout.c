@@ -172,7 +172,7 @@ stands_out(const Page *page, int row)
 static bool
 may_be_header(const Page *page, int row)
 {
-	if (sample_value_count(page->sample, row) == 0)
+	if (!sample_has_value(page->sample, row))
 		return true;
 
 	Contrast found = contrast(page, row);
@@ -225,7 +225,7 @@ are_titles(const Page *page, int top, int row)
 			   (known_names(page, row) > 0 || (phrase && stands_out(page, row)));
 	if (!may_be_header(page, row))
 		return page->rows[top].row.count == 1 && row == top + 1 &&
-			   sample_value_count(page->sample, top) == 0 &&
+			   !sample_has_value(page->sample, top) &&
 			   (header->after_blank || (phrase && header->filled > 2));
 	if (header->after_blank || stands_out(page, row))
 		return true;
@@ -299,7 +299,7 @@ is_one_table(const Page *page, int top)
 			page->rows[i].filled == 0)
 			return false;
 	}
-	return top + 1 >= page->count || sample_value_count(page->sample, top + 1) > 0 ||
+	return top + 1 >= page->count || sample_has_value(page->sample, top + 1) ||
 		   known_names(page, top + 1) < 2;
 }
 

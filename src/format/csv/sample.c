@@ -17,7 +17,8 @@
 static bool
 split_next(Sample *sample, Splitter *splitter, size_t start, Row *row, Fault *fault)
 {
-	for (int needed = 256;; needed = row->count)
+	for (int needed = sample->count > 0 ? sample->rows[0].row.count + 16 : 256;;
+		 needed = row->count)
 	{
 		if (!bytes_reserve(&sample->cells, needed * sizeof(Cell)))
 			return fault_out_of_memory(fault);
@@ -50,7 +51,7 @@ keep_row(Sample *sample, SampleRow entry)
 static bool
 is_full(const Sample *sample, size_t bytes)
 {
-	return sample->count == SAMPLE_ROWS || (bytes > SAMPLE_BYTES && sample->count >= 3);
+	return sample->count == sample->limit || (bytes > SAMPLE_BYTES && sample->count >= 3);
 }
 
 bool
@@ -201,6 +202,19 @@ cell_look(const Cell *cell)
 		is_date_with_month_name(text, length))
 		return LOOK_OTHER_VALUE;
 	return look;
+}
+
+bool
+sample_has_value(const Sample *sample, int row)
+{
+	const Cell *cells = sample_cells(sample, row);
+
+	for (int i = 0; i < sample->rows[row].used; i++)
+	{
+		if (cell_look(&cells[i]) > LOOK_WORD)
+			return true;
+	}
+	return false;
 }
 
 int

@@ -25,6 +25,7 @@ typedef struct Sample
 {
 	SampleRow rows[SAMPLE_ROWS];
 	int count;
+	int limit; /* of rows to take */
 	Bytes cells;
 	bool needs_more; /* the window was too short for it */
 	bool held_back;	 /* a last row that could go on was left out */
@@ -54,6 +55,7 @@ extern Look cell_look(const Cell *cell);
 
 /* How many of the row's cells look like values. */
 extern int sample_value_count(const Sample *sample, int row);
+extern bool sample_has_value(const Sample *sample, int row);
 
 /* Whether a space stands at this distance from each of the row's separators, and it has one. */
 extern bool sample_row_is_spaced(const Sample *sample, int row, const Syntax *syntax, int distance);
