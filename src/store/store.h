@@ -74,6 +74,9 @@ struct Store
 	/* Optional, where files change in place: is the open file no longer the listed version? */
 	bool (*was_modified)(Store *store, Input *input);
 
+	/* With that: brings the files up to date.  One that is not found is left as it is. */
+	void (*refresh)(Store *store, FileInfo *files, int count);
+
 	/* Optional: the first of these files is opened next, and the others after it, in order. */
 	void (*will_open)(Store *store, const FileInfo *files, int count);
 

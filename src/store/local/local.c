@@ -14,7 +14,13 @@ typedef struct LocalInput
 	LocalStore *store;
 	int descriptor;
 	int64 position;
-	char version[LOCAL_VERSION_SIZE]; /* as listed */
+	uint64 identity; /* with the version, as listed */
+	char version[LOCAL_VERSION_SIZE];
+
+	/* The first look follows the first read, so that a small file needs no other. */
+	bool has_looked;
+	bool has_read_since_look;
+	bool is_modified;
 } LocalInput;
 
 static bool
@@ -48,6 +54,72 @@ local_stat(Store *store, const char *url, FileInfo *file, Fault *fault)
 	return true;
 }
 
+/* The length of the path's folder, with its last slash. */
+static size_t
+folder_length(const char *path)
+{
+	return strrchr(path, '/') + 1 - path;
+}
+
+/* Takes the first file and those after it in the same folder, and gives their number. */
+static int
+refresh_neighbors(LocalStore *store, FileInfo *files, int count)
+{
+	size_t length = folder_length(files->url);
+	StatRequest requests[RING_DEPTH];
+	int taken = 0;
+
+	for (; taken < Min(count, RING_DEPTH); taken++)
+	{
+		const char *url = files[taken].url;
+
+		if (folder_length(url) != length || strncmp(url, files->url, length) != 0)
+			break;
+		requests[taken].name = url + length;
+	}
+
+	int folder = open_without_links(pnstrdup(files->url, length), O_PATH | O_DIRECTORY);
+
+	if (folder < 0)
+		return taken;
+	ring_stat(&store->ring, folder, requests, taken);
+	close(folder);
+	for (int i = 0; i < taken; i++)
+	{
+		if (requests[i].error == 0 && S_ISREG(requests[i].status.stx_mode) &&
+			local_allows(store, files[i].url))
+			local_describe(&requests[i].status, &files[i], palloc(LOCAL_VERSION_SIZE));
+	}
+	return taken;
+}
+
+static void
+local_refresh(Store *store, FileInfo *files, int count)
+{
+	for (int done = 0; done < count;)
+		done += refresh_neighbors((LocalStore *) store, files + done, count - done);
+}
+
+/* False for another file.  One that has grown holds the listed bytes, as far as a look can tell. */
+static bool
+look(LocalInput *local, Fault *fault)
+{
+	struct statx status;
+	FileInfo now;
+	char version[LOCAL_VERSION_SIZE];
+
+	if (!statx_of(local->descriptor, &status))
+		return local_fault(fault, NULL);
+	local_describe(&status, &now, version);
+	if (!S_ISREG(status.stx_mode) || now.size < local->input.size ||
+		(local->identity != 0 && now.identity != local->identity))
+		return fault_set(fault, FAULT_REWRITTEN, "the file was replaced after it was listed");
+	local->has_looked = true;
+	local->has_read_since_look = false;
+	local->is_modified = strcmp(version, local->version) != 0;
+	return true;
+}
+
 static bool
 input_read_at(Input *input, int64_t offset, char *buffer, size_t length, Fault *fault)
 {
@@ -64,7 +136,10 @@ input_read_at(Input *input, int64_t offset, char *buffer, size_t length, Fault *
 			ring_read(&local->store->ring, local->descriptor, input->size, buffer, length, offset);
 
 		if (count < 0)
-			return local_fault(fault, NULL);
+			local_fault(fault, NULL);
+		local->has_read_since_look = true;
+		if ((!local->has_looked && !look(local, fault)) || count < 0)
+			return false;
 		if (count == 0)
 			return fault_set(fault, FAULT_REWRITTEN, "the file shrank while it was read");
 		buffer += count;
@@ -93,25 +168,8 @@ input_close(Input *input)
 	free(input);
 }
 
-/* A file that has grown still holds the listed bytes, as far as a look at it can tell. */
-static bool
-check_same_file(int descriptor, const FileInfo *listed, Fault *fault)
-{
-	struct statx status;
-	FileInfo now;
-	char version[LOCAL_VERSION_SIZE];
-
-	if (!statx_of(descriptor, &status))
-		return local_fault(fault, NULL);
-	local_describe(&status, &now, version);
-	if (!S_ISREG(status.stx_mode) || now.size < listed->size ||
-		(listed->identity != 0 && now.identity != listed->identity))
-		return fault_set(fault, FAULT_REWRITTEN, "the file was replaced after it was listed");
-	return true;
-}
-
 static Input *
-make_input(LocalStore *store, int descriptor, const FileInfo *file, Fault *fault)
+local_open(Store *store, const FileInfo *file, Fault *fault)
 {
 	LocalInput *local = malloc(sizeof(LocalInput));
 
@@ -122,46 +180,34 @@ make_input(LocalStore *store, int descriptor, const FileInfo *file, Fault *fault
 	}
 	*local = (LocalInput){
 		.input = {input_read, input_read_at, NULL, input_close, file->size},
-		.store = store,
-		.descriptor = descriptor,
+		.store = (LocalStore *) store,
+		.descriptor = -1,
+		.identity = file->identity,
 	};
 	strlcpy(local->version, file->version, sizeof(local->version));
-	return &local->input;
-}
-
-static Input *
-local_open(Store *store, const FileInfo *file, Fault *fault)
-{
-	Input *input = NULL;
-	int descriptor = -1;
 
 	/* Without O_NONBLOCK, a FIFO put in the file's place would hold us for ever. */
-	if (local_allows((LocalStore *) store, file->url))
-		descriptor = open_without_links(file->url, O_RDONLY | O_NONBLOCK | O_NOCTTY);
-	if (descriptor < 0)
+	if (local_allows(local->store, file->url))
+		local->descriptor = open_without_links(file->url, O_RDONLY | O_NONBLOCK | O_NOCTTY);
+	if (local->descriptor < 0)
 	{
 		local_fault(fault, NULL);
+		free(local);
 		return NULL;
 	}
-	if (check_same_file(descriptor, file, fault))
-		input = make_input((LocalStore *) store, descriptor, file, fault);
-	if (input == NULL)
-		close(descriptor);
-	return input;
+	if (file->size > 0 || look(local, fault))
+		return &local->input;
+	input_close(&local->input);
+	return NULL;
 }
 
 static bool
 local_was_modified(Store *store, Input *input)
 {
 	LocalInput *local = (LocalInput *) input;
-	struct statx status;
-	FileInfo now;
-	char version[LOCAL_VERSION_SIZE];
+	Fault ignored;
 
-	if (!statx_of(local->descriptor, &status))
-		return true;
-	local_describe(&status, &now, version);
-	return strcmp(version, local->version) != 0;
+	return (local->has_read_since_look && !look(local, &ignored)) || local->is_modified;
 }
 
 static void
@@ -180,6 +226,7 @@ local_store_create(const char *boundary)
 		.stat = local_stat,
 		.open = local_open,
 		.was_modified = local_was_modified,
+		.refresh = local_refresh,
 		.remove = local_remove,
 		.move = local_move,
 		.is_local = true,
