@@ -237,6 +237,6 @@ void
 definitions_disown_files(const FlowDef *flow, Oid history_owner)
 {
 	GATE("UPDATE autoloader.file SET stream_name = NULL"
-		 " WHERE target = $1 AND state IN ('p', 'r', 'f', 'c') AND stream_name = $2",
+		 " WHERE target = $1 AND state IN ('p', 'f', 'c') AND stream_name = $2",
 		 ARG_TABLE(history_owner), arg_text(flow->name));
 }

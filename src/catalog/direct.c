@@ -1,19 +1,24 @@
 /*
  * direct.c
- *	  Writing the extension's busiest tables without SQL.
+ *	  Reading and writing the extension's busiest tables without SQL.
  */
 #include "postgres.h"
 
+#include "access/genam.h"
+#include "access/heaptoast.h"
 #include "access/table.h"
 #include "access/tableam.h"
 #include "access/xact.h"
 #include "executor/executor.h"
 #include "miscadmin.h"
 #include "storage/lmgr.h"
+#include "utils/fmgroids.h"
 #include "utils/snapmgr.h"
 
 #include "catalog/direct.h"
 #include "compat.h"
+
+#define MAX_WAITING 128
 
 DirectTable *
 direct_open(const char *name)
@@ -32,14 +37,45 @@ direct_close(DirectTable *table)
 
 	if (wrote)
 	{
+		direct_flush(table);
 		ExecCloseIndices(table->info);
-		ExecDropSingleTupleTableSlot(table->slot);
+		ExecResetTupleTable(table->estate->es_tupleTable, false);
 		FreeExecutorState(table->estate);
 	}
 	table_close(table->relation, NoLock);
 	pfree(table);
 	if (wrote)
 		CommandCounterIncrement();
+}
+
+GateResult
+direct_first(const char *name, Oid relid, ScanDirection direction,
+			 bool (*accepts)(const GateResult *row, const void *arg), const void *arg)
+{
+	CommandCounterIncrement();
+
+	Relation table = table_open(gate_relation(name), AccessShareLock);
+	Relation index = index_open(gate_relation(psprintf("%s_pkey", name)), AccessShareLock);
+	GateResult result = {.desc = CreateTupleDescCopyConstr(RelationGetDescr(table)),
+						 .rows = palloc(sizeof(HeapTuple))};
+	ScanKeyData key;
+
+	ScanKeyInit(&key, index->rd_index->indkey.values[0], BTEqualStrategyNumber, F_OIDEQ,
+				ObjectIdGetDatum(relid));
+	PushActiveSnapshot(GetLatestSnapshot());
+
+	SysScanDesc scan = systable_beginscan_ordered(table, index, GetActiveSnapshot(), 1, &key);
+
+	while (result.count == 0 &&
+		   HeapTupleIsValid(*result.rows = systable_getnext_ordered(scan, direction)))
+		result.count = accepts == NULL || accepts(&result, arg);
+	if (result.count > 0)
+		*result.rows = toast_flatten_tuple(*result.rows, result.desc);
+	systable_endscan_ordered(scan);
+	PopActiveSnapshot();
+	index_close(index, AccessShareLock);
+	table_close(table, NoLock);
+	return result;
 }
 
 static void
@@ -60,7 +96,10 @@ prepare_to_write(DirectTable *table)
 	table->info = makeNode(ResultRelInfo);
 	InitResultRelInfo(table->info, table->relation, 0, NULL, 0);
 	ExecOpenIndices(table->info, false);
-	table->slot = MakeSingleTupleTableSlot(RelationGetDescr(table->relation), &TTSOpsVirtual);
+	table->slot =
+		ExecAllocTableSlot(&table->estate->es_tupleTable,
+						   CreateTupleDescCopy(RelationGetDescr(table->relation)), &TTSOpsVirtual);
+	table->waiting = palloc0(MAX_WAITING * sizeof(TupleTableSlot *));
 	MemoryContextSwitchTo(previous);
 }
 
@@ -82,17 +121,57 @@ store_row(DirectTable *table, const GateArg *row)
 
 /* With "conflict", a duplicate key sets it and is no error. */
 static void
-index_row(DirectTable *table, bool *conflict)
+index_row(DirectTable *table, TupleTableSlot *slot, bool *conflict)
 {
-	list_free(
-		compat_insert_index_tuples(table->info, table->slot, table->estate, false, conflict, NIL));
+	list_free(compat_insert_index_tuples(table->info, slot, table->estate, false, conflict, NIL));
 }
 
 void
 direct_insert(DirectTable *table, const GateArg *row)
 {
 	simple_table_tuple_insert(table->relation, store_row(table, row));
-	index_row(table, NULL);
+	index_row(table, table->slot, NULL);
+}
+
+void
+direct_flush(DirectTable *table)
+{
+	int count = table->waiting_count;
+	bool conflict = false;
+
+	if (count == 0)
+		return;
+	table->waiting_count = 0;
+
+	MemoryContext previous = MemoryContextSwitchTo(GetPerTupleMemoryContext(table->estate));
+
+	table_multi_insert(table->relation, table->waiting, count, GetCurrentCommandId(true), 0, NULL);
+	for (int i = 0; i < count && !conflict; i++)
+		index_row(table, table->waiting[i], &conflict);
+	MemoryContextSwitchTo(previous);
+	if (conflict)
+		ereport(ERROR, errcode(ERRCODE_UNIQUE_VIOLATION),
+				errmsg("duplicate key in table \"autoloader.%s\"",
+					   RelationGetRelationName(table->relation)));
+}
+
+void
+direct_append(DirectTable *table, const GateArg *row)
+{
+	TupleTableSlot *stored = store_row(table, row);
+	TupleTableSlot **slot = &table->waiting[table->waiting_count++];
+
+	if (*slot == NULL)
+	{
+		MemoryContext previous = MemoryContextSwitchTo(table->estate->es_query_cxt);
+
+		*slot = ExecAllocTableSlot(&table->estate->es_tupleTable, stored->tts_tupleDescriptor,
+								   &TTSOpsHeapTuple);
+		MemoryContextSwitchTo(previous);
+	}
+	ExecCopySlot(*slot, stored);
+	if (table->waiting_count == MAX_WAITING)
+		direct_flush(table);
 }
 
 bool
@@ -104,7 +183,7 @@ direct_try_insert(DirectTable *table, const GateArg *row, ItemPointer tid)
 
 	table_tuple_insert_speculative(table->relation, slot, GetCurrentCommandId(true), 0, NULL,
 								   token);
-	index_row(table, &conflict);
+	index_row(table, slot, &conflict);
 	table_tuple_complete_speculative(table->relation, slot, token, !conflict);
 	SpeculativeInsertionLockRelease(GetCurrentTransactionId());
 	if (!conflict)
@@ -129,7 +208,7 @@ direct_try_update(DirectTable *table, const GateArg *row, ItemPointer tid, bool 
 	if (!compat_update_row(table->relation, tid, slot, next_command(), wait, &needs_indexing))
 		return false;
 	if (needs_indexing)
-		index_row(table, NULL);
+		index_row(table, slot, NULL);
 	*tid = slot->tts_tid;
 	return true;
 }

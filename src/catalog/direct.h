@@ -1,6 +1,7 @@
 /*
  * direct.h
- *	  Writing the extension's busiest tables without SQL, which would cost more than a small file.
+ *	  Reading and writing the extension's busiest tables without SQL, which would cost more than a
+ *small file.
  */
 #ifndef CATALOG_DIRECT_H
 #define CATALOG_DIRECT_H
@@ -16,14 +17,31 @@ typedef struct DirectTable
 	EState *estate; /* with these, from the first write on */
 	ResultRelInfo *info;
 	TupleTableSlot *slot;
+	TupleTableSlot **waiting; /* rows that direct_append() has yet to write */
+	int waiting_count;
 	MemoryContext context;
 } DirectTable;
 
 extern DirectTable *direct_open(const char *name);
 extern void direct_close(DirectTable *table);
 
+/*
+ * The first row in this direction, as last committed, of those that the primary key has under a
+ * table, and that "accepts" takes if it is given.  The result has that row or none.
+ */
+extern GateResult direct_first(const char *name, Oid relid, ScanDirection direction,
+							   bool (*accepts)(const GateResult *row, const void *arg),
+							   const void *arg);
+
 /* A row is a value for each column, in order. */
 extern void direct_insert(DirectTable *table, const GateArg *row);
+
+/*
+ * The same, but rows wait to be written together, at the latest by direct_close().  A key that is
+ * taken is then a unique violation at once, even if its writer has not committed.
+ */
+extern void direct_append(DirectTable *table, const GateArg *row);
+extern void direct_flush(DirectTable *table);
 
 /* These give false, having written nothing, if another transaction is in the way. */
 extern bool direct_try_insert(DirectTable *table, const GateArg *row, ItemPointer tid);

@@ -8,6 +8,7 @@
 #include "access/heaptoast.h"
 #include "access/htup_details.h"
 #include "access/table.h"
+#include "access/xact.h"
 #include "catalog/namespace.h"
 #include "catalog/pg_extension.h"
 #include "executor/spi.h"
@@ -94,11 +95,24 @@ gate_is_installed(void)
 	return OidIsValid(extension_owner());
 }
 
+static void
+forget_owner(XactEvent event, void *owner)
+{
+	*(Oid *) owner = InvalidOid;
+}
+
+/* Looks once a transaction, as not every server caches pg_extension. */
 static Oid
 require_installed(void)
 {
-	Oid owner = extension_owner();
+	static bool forgets;
+	static Oid owner;
 
+	if (!forgets)
+		RegisterXactCallback(forget_owner, &owner);
+	forgets = true;
+	if (!OidIsValid(owner))
+		owner = extension_owner();
 	if (!OidIsValid(owner))
 		ereport(ERROR, errcode(ERRCODE_UNDEFINED_OBJECT),
 				errmsg("extension \"pg_autoloader\" is not installed in this database"));

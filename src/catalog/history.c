@@ -11,6 +11,14 @@
 #include "catalog/history.h"
 #include "catalog/inbox.h"
 
+/* Places in autoloader.schema_version */
+enum
+{
+	VERSION_MADE_TABLE = 3,
+	VERSION_SCOPE,
+	VERSION_COLUMNS
+};
+
 struct History
 {
 	Oid target;
@@ -71,7 +79,7 @@ history_add_load(History *history, const LoadRecord *load)
 		{INT8OID, Int64GetDatum(load->made_from), !load->is_derived},
 	};
 
-	direct_insert(history->loads, row);
+	direct_append(history->loads, row);
 	if (load->rows.loaded > 0)
 		accumArrayResult(history->filled, Int64GetDatum(load->load_id), false, INT8OID, NULL);
 }
@@ -108,8 +116,10 @@ history_add_bad_record(History *history, const LoadRecord *load, const BadRecord
 	" SELECT ARRAY(SELECT load_id FROM replaced)"
 
 ArrayType *
-history_replace_loads(int64 file_id)
+history_replace_loads(History *history, int64 file_id)
 {
+	direct_flush(history->loads);
+
 	GateResult result = GATE(REPLACE_LOADS("(load_id = $1 OR file_id = $1 AND file_id <> load_id)"),
 							 ARG_INT8(file_id));
 
@@ -161,18 +171,25 @@ history_has_rows(Oid target)
 			   .count > 0;
 }
 
+static bool
+has_scope(const GateResult *version, const void *scope)
+{
+	return strcmp(gate_string(version, 0, VERSION_SCOPE), scope) == 0;
+}
+
 KnownSchema
 history_find_schema(Oid target, const char *scope)
 {
-	GateResult result = GATE("SELECT made_table,"
-							 "  (SELECT columns FROM autoloader.schema_version"
-							 "   WHERE target = $1 AND scope = $2 ORDER BY id DESC LIMIT 1) "
-							 "FROM autoloader.schema_version WHERE target = $1 ORDER BY id LIMIT 1",
-							 ARG_TABLE(target), arg_bytes(scope));
+	GateResult first = direct_first("schema_version", target, ForwardScanDirection, NULL, NULL);
 
-	if (result.count == 0)
+	if (first.count == 0)
 		return (KnownSchema){0};
-	return (KnownSchema){true, DatumGetBool(gate_value(&result, 0, 0)), gate_jsonb(&result, 0, 1)};
+
+	GateResult last =
+		direct_first("schema_version", target, BackwardScanDirection, has_scope, scope);
+
+	return (KnownSchema){true, DatumGetBool(gate_value(&first, 0, VERSION_MADE_TABLE)),
+						 last.count > 0 ? gate_jsonb(&last, 0, VERSION_COLUMNS) : NULL};
 }
 
 /* A version that only grew the mapping is of no use once another follows it. */

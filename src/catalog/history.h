@@ -32,13 +32,15 @@ extern History *history_open(Oid target);
 extern void history_close(History *history);
 
 extern int64 history_next_load_id(History *history);
+
+/* The row is written by history_close() at the latest. */
 extern void history_add_load(History *history, const LoadRecord *load);
 
 extern void history_add_bad_record(History *history, const LoadRecord *load,
 								   const BadRecord *record);
 
 /* Marks a file's loads as replaced, drops their bad records, and gives their ids as bigint[]. */
-extern ArrayType *history_replace_loads(int64 file_id);
+extern ArrayType *history_replace_loads(History *history, int64 file_id);
 
 /*
  * The same for what a flow made from these loads; if NULL, from any, or with "only_outdated" from

@@ -6,11 +6,14 @@
 
 #include "access/xact.h"
 
+#include "catalog/direct.h"
 #include "catalog/inbox.h"
 
 void
 inbox_announce_loads(Oid table, InboxKind kind, Datum load_ids)
 {
+	if (direct_first("flow_input", table, ForwardScanDirection, NULL, NULL).count == 0)
+		return;
 	GATE("INSERT INTO autoloader.flow_inbox"
 		 " SELECT flow, $2, unnest($3) FROM autoloader.flow_input WHERE input = $1",
 		 ARG_TABLE(table), ARG_CHAR(kind), ARG(INT8ARRAYOID, load_ids));

@@ -100,6 +100,7 @@ find(Ledger *ledger, Oid index, ScanKeyData key, LedgerEntry *entry)
 {
 	TransactionId writer;
 
+	direct_flush(ledger->table);
 	while (TransactionIdIsValid(writer = probe(ledger, index, &key, entry)))
 	{
 		if (!ledger->wait)
@@ -110,12 +111,17 @@ find(Ledger *ledger, Oid index, ScanKeyData key, LedgerEntry *entry)
 }
 
 LedgerLookup
+ledger_find_url_hash(Ledger *ledger, const pg_uuid_t *hash, LedgerEntry *entry)
+{
+	return find(ledger, ledger->by_url, equals(AT_URL_HASH, F_UUID_EQ, UUIDPGetDatum(hash)), entry);
+}
+
+LedgerLookup
 ledger_find(Ledger *ledger, const char *url, LedgerEntry *entry)
 {
 	pg_uuid_t hash = ledger_url_hash(url);
 
-	return find(ledger, ledger->by_url, equals(AT_URL_HASH, F_UUID_EQ, UUIDPGetDatum(&hash)),
-				entry);
+	return ledger_find_url_hash(ledger, &hash, entry);
 }
 
 LedgerLookup
@@ -248,6 +254,15 @@ ledger_put(Ledger *ledger, LedgerEntry *entry)
 	if (ItemPointerIsValid(&entry->tid))
 		return direct_try_update(ledger->table, row, &entry->tid, ledger->wait);
 	return direct_try_insert(ledger->table, row, &entry->tid);
+}
+
+void
+ledger_append(Ledger *ledger, const LedgerEntry *entry)
+{
+	GateArg row[FILE_COLUMNS];
+
+	ledger_fill_row(row, ledger->target, entry);
+	direct_append(ledger->table, row);
 }
 
 bool

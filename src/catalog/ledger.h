@@ -19,7 +19,6 @@
 typedef enum FileState
 {
 	FILE_PENDING = 'p',
-	FILE_PROCESSING = 'r',
 	FILE_INGESTED = 'i',
 	FILE_FAILED = 'f',
 	FILE_CHANGED = 'c',
@@ -93,6 +92,7 @@ extern void ledger_close(Ledger *ledger);
 
 /* With LEDGER_ABSENT the entry is all zeros. */
 extern LedgerLookup ledger_find(Ledger *ledger, const char *url, LedgerEntry *entry);
+extern LedgerLookup ledger_find_url_hash(Ledger *ledger, const pg_uuid_t *hash, LedgerEntry *entry);
 extern LedgerLookup ledger_find_identity(Ledger *ledger, uint64 identity, LedgerEntry *entry);
 extern LedgerLookup ledger_find_content(Ledger *ledger, const pg_uuid_t *hash, LedgerEntry *entry);
 
@@ -103,6 +103,12 @@ extern LedgerLookup ledger_find_content(Ledger *ledger, const pg_uuid_t *hash, L
  */
 extern bool ledger_put(Ledger *ledger, LedgerEntry *entry);
 extern bool ledger_remove(Ledger *ledger, LedgerEntry *entry);
+
+/*
+ * A cheaper insert, for many files that are thought to be new.  If one is not, this call or a later
+ * one, up to ledger_close(), raises a unique violation.
+ */
+extern void ledger_append(Ledger *ledger, const LedgerEntry *entry);
 
 extern bool ledger_lost_race(const ErrorData *error);
 

@@ -45,7 +45,7 @@ CREATE TABLE autoloader.file (
 CREATE UNIQUE INDEX file_identity ON autoloader.file (identity, target) WHERE identity IS NOT NULL;
 CREATE INDEX file_content ON autoloader.file (content_hash, target) WHERE content_hash IS NOT NULL;
 CREATE INDEX file_unsettled ON autoloader.file (target, state, modified)
-    WHERE state IN ('p', 'r', 'f', 'c');
+    WHERE state IN ('p', 'f', 'c');
 
 -- A row for each piece of a file that was loaded.  catalog/history.c writes the columns by position.
 CREATE SEQUENCE autoloader.load_id;
@@ -83,7 +83,7 @@ CREATE TABLE autoloader.bad_record (
 );
 
 -- The latest row of a scope is the mapping in force.  Rows are only added, so loads never queue here.
--- A table with no row here has no history.
+-- A table with no row here has no history.  catalog/history.c reads the columns by position.
 CREATE SEQUENCE autoloader.schema_version_id;
 CREATE TABLE autoloader.schema_version (
     id bigint NOT NULL DEFAULT pg_catalog.nextval('autoloader.schema_version_id'),

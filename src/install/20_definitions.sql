@@ -44,6 +44,16 @@ CREATE TABLE autoloader.flow_progress (
     creation_crashes integer NOT NULL DEFAULT 0  -- tries at making the table whose process died
 );
 
+-- A batch of PENDING files that a process has taken on, which makes them PROCESSING.  pg_dump leaves
+-- this table out.
+CREATE TABLE autoloader.claim (
+    claimed_at timestamptz PRIMARY KEY,
+    flow bigint NOT NULL,
+    target pg_catalog.regclass NOT NULL,
+    url_hashes uuid[] NOT NULL
+);
+ALTER TABLE autoloader.claim ALTER url_hashes SET STORAGE EXTERNAL;
+
 -- A pipeline runs only where it was started.  pg_dump leaves this table out and a copied database
 -- has another OID, so copies come up paused; pg_upgrade and standbys keep both.
 CREATE TABLE autoloader.started (

@@ -42,6 +42,7 @@ CREATE FUNCTION autoloader.forget_flows(flows bigint[]) RETURNS void
 BEGIN ATOMIC
     DELETE FROM autoloader.flow WHERE id = ANY (flows);
     DELETE FROM autoloader.flow_progress WHERE flow = ANY (flows);
+    DELETE FROM autoloader.claim WHERE flow = ANY (flows);
     DELETE FROM autoloader.flow_input WHERE flow = ANY (flows);
     DELETE FROM autoloader.flow_inbox WHERE flow = ANY (flows);
     DELETE FROM autoloader.expectation WHERE flow = ANY (flows);

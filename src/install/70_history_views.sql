@@ -11,24 +11,29 @@ SELECT
     f.size,
     f.modified AS create_time,
     f.discovered_at AS discovery_time,
-    f.processed_at AS processed_time,
+    coalesce(c.claimed_at, f.processed_at) AS processed_time,
     f.committed_at AS commit_time,
     f.archived_at AS archive_time,
     f.archive_mode,
     autoloader.path_text(f.move_location) AS move_location,
     f.stream_name,
     CASE f.state
-        WHEN 'p' THEN 'PENDING' WHEN 'r' THEN 'PROCESSING' WHEN 'i' THEN 'INGESTED'
-        WHEN 'f' THEN 'FAILED' WHEN 'c' THEN 'CHANGED' WHEN 's' THEN 'SKIPPED'
-        WHEN 'm' THEN 'SKIPPED_MISSING'
+        WHEN 'p' THEN CASE WHEN c.claimed_at IS NULL THEN 'PENDING' ELSE 'PROCESSING' END
+        WHEN 'i' THEN 'INGESTED' WHEN 'f' THEN 'FAILED' WHEN 'c' THEN 'CHANGED'
+        WHEN 's' THEN 'SKIPPED' WHEN 'm' THEN 'SKIPPED_MISSING'
     END AS ingestion_state,
     f.rows_loaded,
     f.rows_rescued,
     f.rows_rejected,
-    f.attempts,
+    f.attempts + (c.claimed_at IS NOT NULL)::integer AS attempts,
     CASE WHEN f.error IS NOT NULL AND autoloader.may_see_errors(f.target, f.role) THEN f.error END
         AS error
 FROM autoloader.file f
+LEFT JOIN (
+    SELECT target, url_hash, pg_catalog.max(claimed_at) AS claimed_at
+    FROM autoloader.claim, pg_catalog.unnest(url_hashes) url_hash
+    GROUP BY target, url_hash
+) c ON (c.target, c.url_hash) = (f.target, f.url_hash) AND f.state = 'p'
 WHERE autoloader.may_see_history(f.target);
 COMMENT ON VIEW autoloader.files IS 'What became of each file, for all tables';
 

@@ -83,18 +83,18 @@ CROSS JOIN LATERAL (
 CROSS JOIN LATERAL autoloader.flow_status(f.id) w
 CROSS JOIN LATERAL (
     SELECT
-        pg_catalog.count(*) FILTER (WHERE state IN ('p', 'r')) AS outstanding,
-        coalesce(pg_catalog.sum(size) FILTER (WHERE state IN ('p', 'r')), 0)::bigint AS bytes,
-        pg_catalog.min(discovered_at) FILTER (WHERE state IN ('p', 'r')) AS oldest_pending_at,
-        pg_catalog.count(error) FILTER (WHERE state IN ('p', 'r')) AS retrying,
+        pg_catalog.count(*) FILTER (WHERE state = 'p') AS outstanding,
+        coalesce(pg_catalog.sum(size) FILTER (WHERE state = 'p'), 0)::bigint AS bytes,
+        pg_catalog.min(discovered_at) FILTER (WHERE state = 'p') AS oldest_pending_at,
+        pg_catalog.count(error) FILTER (WHERE state = 'p') AS retrying,
         pg_catalog.count(*) FILTER (WHERE state = 'f') AS failed,
         pg_catalog.count(*) FILTER (WHERE state = 'c') AS changed,
-        pg_catalog.min(error) FILTER (WHERE trusted AND state IN ('p', 'r')) AS retry_error,
+        pg_catalog.min(error) FILTER (WHERE trusted AND state = 'p') AS retry_error,
         (pg_catalog.array_agg(error ORDER BY processed_at DESC)
             FILTER (WHERE trusted AND state IN ('f', 'c')))[1] AS other_error
     FROM autoloader.file
     WHERE target = coalesce(pg_catalog.pg_partition_root(f.target), f.target)
-        AND state IN ('p', 'r', 'f', 'c') AND stream_name = f.name
+        AND state IN ('p', 'f', 'c') AND stream_name = f.name
 ) AS l
 WHERE trusted OR autoloader.may_see_history(f.target)
     OR pg_catalog.pg_has_role('pg_read_all_stats', 'USAGE');

@@ -27,6 +27,7 @@ copy_files(void *arg)
 	bool existed = OidIsValid(flow->relid) && load_prepare_target(run, NULL, 0);
 	Discovery found = discover_files(flow);
 
+	run->all_new = found.all_new;
 	run->totals.files_skipped = found.settled;
 	if (found.settled > 0 && target_is_empty(flow->relid) &&
 		history_has_rows(load_history_owner(flow->relid)))

@@ -18,10 +18,7 @@ entry_touch(LedgerEntry *entry, const Flow *flow, const FileInfo *file)
 {
 	TimestampTz now = GetCurrentTimestamp();
 
-	if (!ledger_has_version(entry, file))
-		entry->attempts = 1;
-	else if (flow->stream_name == NULL || entry->attempts == 0)
-		entry->attempts++;
+	entry->attempts = ledger_has_version(entry, file) ? entry->attempts + 1 : 1;
 	if (entry->discovered_at == 0)
 		entry->discovered_at = now;
 	if (flow->stream_name != NULL)

@@ -147,9 +147,14 @@ sift_part(Sieve *sieve, Discovery *part)
 
 		if (hash_set_has(&sieve->done, ledger_version_key(file)))
 			continue;
-		if (ledger_find(ledger, file->url, &entry) != LEDGER_FOUND ||
-			discover_wants(sieve->flow, &entry, file))
+
+		LedgerLookup lookup = ledger_find(ledger, file->url, &entry);
+
+		if (lookup != LEDGER_FOUND || discover_wants(sieve->flow, &entry, file))
+		{
 			part->files[kept++] = *file;
+			part->all_new &= lookup == LEDGER_ABSENT;
+		}
 		else if (entry.state == FILE_FAILED)
 			hash_set_add(&sieve->failed, ledger_version_key(file));
 	}
@@ -165,8 +170,9 @@ sieve_next(Sieve *sieve, Discovery *part)
 	if (sieve->lister == NULL)
 		return false;
 	MemoryContextReset(sieve->part_context);
-	*part = (Discovery){.files =
-							MemoryContextAlloc(sieve->part_context, PART_FILES * sizeof(FileInfo))};
+	*part =
+		(Discovery){.files = MemoryContextAlloc(sieve->part_context, PART_FILES * sizeof(FileInfo)),
+					.all_new = !sieve->flow->options->force};
 	list_part(sieve, part);
 	if (part->count > 0 && OidIsValid(sieve->flow->relid) && !sieve->flow->options->force)
 		sift_part(sieve, part);
@@ -215,7 +221,7 @@ discover_files(const Flow *flow)
 
 	MemoryContextSwitchTo(caller);
 
-	Discovery all = {.files = palloc(capacity * sizeof(FileInfo))};
+	Discovery all = {.files = palloc(capacity * sizeof(FileInfo)), .all_new = true};
 
 	while (sieve_next(sieve, &part))
 	{
@@ -227,6 +233,7 @@ discover_files(const Flow *flow)
 		for (int i = 0; i < part.count; i++)
 			all.files[all.count++] = file_info_copy(&part.files[i]);
 		all.settled += part.settled;
+		all.all_new &= part.all_new;
 	}
 	MemoryContextDelete(context);
 	qsort(all.files, all.count, sizeof(FileInfo), compare_load_order);

@@ -11,6 +11,7 @@ typedef struct Discovery
 {
 	FileInfo *files; /* new, changed or PENDING: oldest first, then by name */
 	int count;
+	bool all_new;  /* the ledger knows none of their paths */
 	int64 settled; /* the others */
 } Discovery;
 

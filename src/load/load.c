@@ -27,7 +27,7 @@
 #define MAX_RETRIES 10
 #define MAX_CLAIMS_LOST 100
 
-/* From this many files on, copy_into presumes them new until something says otherwise. */
+/* From this many new files on, they are presumed to stay so until something says otherwise. */
 #define MANY_FILES 100
 
 #define MAX_BACKOFF_SECONDS 60
@@ -425,7 +425,7 @@ load_files(LoadRun *run, const FileInfo *files, int count)
 		.run = run,
 		.files = files,
 		.count = count,
-		.presumes_new = run->commit == NULL && count >= MANY_FILES,
+		.presumes_new = run->all_new && count >= MANY_FILES,
 		.tasks = MemoryContextAllocHuge(context, count * sizeof(Task)),
 		.context = AllocSetContextCreate(context, "group", ALLOCSET_DEFAULT_SIZES),
 		.hindsights.context = AllocSetContextCreate(context, "hindsight", ALLOCSET_SMALL_SIZES),

@@ -54,6 +54,7 @@ typedef struct LoadRun
 	 */
 	void (*commit)(void);
 
+	bool all_new; /* the ledger knew none of the files when they were listed */
 	LoadTotals totals;
 	ErrorData *halted; /* by FAIL UPDATE, at a file that is left with those after it */
 } LoadRun;
@@ -68,7 +69,7 @@ extern bool load_prepare_target(LoadRun *run, const FileInfo *files, int count);
 /*
  * Settles each file, in this order: loads it or its new part, or notes that it is the same, renamed
  * or changed.  The target must be prepared.  The last of the work is left for the caller to commit.
- * A stream counts an attempt, and looks the file up again, before it calls this.
+ * A stream claims the files, and looks them up again, before it calls this.
  */
 extern void load_files(LoadRun *run, const FileInfo *files, int count);
 

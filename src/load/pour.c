@@ -3,7 +3,8 @@
  *	  One piece of one file into the table, with its ledger row, its load and its bad records.
  *
  * The file is claimed before its first row is written.  By then a small file has been read to its
- * end, so the claim is usually the only write to its ledger row.
+ * end, so the claim is usually the only write to its ledger row.  Small files that are presumed new
+ * are claimed together, after their rows: losing that race rolls the group back.
  */
 #include "postgres.h"
 
@@ -50,11 +51,10 @@ part_so_far(const Pour *pour, int64 rows_coming)
 	};
 }
 
-static bool
-write_entry(Pour *pour, LoadedPart part)
+static void
+fill_entry(Pour *pour, LoadedPart part)
 {
 	LedgerEntry *entry = pour->entry;
-	Phase phase = pour->group->phase;
 
 	entry->loaded = part;
 	entry->committed_at = GetCurrentTimestamp();
@@ -62,9 +62,16 @@ write_entry(Pour *pour, LoadedPart part)
 	if (part.held_back)
 		entry->retry_at = Min(entry->file.modified, entry->committed_at) +
 						  pour->group->flow->options->settle_time;
+}
 
+static bool
+write_entry(Pour *pour, LoadedPart part)
+{
+	Phase phase = pour->group->phase;
+
+	fill_entry(pour, part);
 	pour->group->phase = PHASE_SETUP;
-	pour->claimed = ledger_put(pour->group->ledger, entry);
+	pour->claimed = ledger_put(pour->group->ledger, pour->entry);
 	pour->group->phase = phase;
 	return pour->claimed;
 }
@@ -101,7 +108,8 @@ pour_rows(Pour *pour, bool *is_final)
 												  : SETBACK_CONTINUED;
 
 		*is_final = !pour->claimed && status == SCAN_LAST_ROWS;
-		if (!pour->claimed && !write_entry(pour, part_so_far(pour, rows->count)))
+		if (!pour->claimed && !(*is_final && group->presumes_new) &&
+			!write_entry(pour, part_so_far(pour, rows->count)))
 			return SETBACK_OVERTAKEN;
 		if (rows->count == 0)
 			continue;
@@ -144,7 +152,7 @@ pour_replacing(Pour *pour, bool *is_final)
 	if (!write_entry(pour, pour->entry->loaded))
 		return SETBACK_OVERTAKEN;
 
-	ArrayType *load_ids = history_replace_loads(pour->load.file_id);
+	ArrayType *load_ids = history_replace_loads(pour->group->history, pour->load.file_id);
 
 	if (options->merge_keys == NIL)
 	{
@@ -221,7 +229,12 @@ end_piece(Pour *pour, bool is_final)
 	if (pour->before.records == 0 && rows->rejected > 0 &&
 		rows->rejected - pour->dropped >= read->records)
 		reject_file(pour, "it holds only bad records");
-	if (!is_final && !write_entry(pour, part_so_far(pour, 0)))
+	if (!pour->claimed)
+	{
+		fill_entry(pour, part_so_far(pour, 0));
+		ledger_append(group->ledger, pour->entry);
+	}
+	else if (!is_final && !write_entry(pour, part_so_far(pour, 0)))
 		return SETBACK_OVERTAKEN;
 	rows->rescued = read->rows_rescued - pour->rescues_refused;
 	if (rows->rescued > 0 || rows->rejected > 0)

@@ -3,9 +3,9 @@
  *	  Following local files that were renamed.
  *
  * A file is the same if its identity (inode and birth time) and its loaded content are.  Its
- *history then moves to the new path.  Log rotation renames a chain of files and puts a new one at
- *the first name, and we may meet these in any order, so a path whose file seems changed makes us
- *look for where the old one went.
+ * history then moves to the new path.  Log rotation renames a chain of files and puts a new one at
+ * the first name, and we may meet these in any order, so a path whose file seems changed makes us
+ * look for where the old one went.
  */
 #include "postgres.h"
 
@@ -88,7 +88,7 @@ find_renamed(Group *group, const LedgerEntry *entry)
 static bool
 is_queued(const LedgerEntry *entry)
 {
-	return entry->state == FILE_PENDING || entry->state == FILE_PROCESSING;
+	return entry->state == FILE_PENDING;
 }
 
 /* The version is left blank, so that the next look at the path compares its content. */

@@ -142,7 +142,7 @@ is_ready(Cleaner *cleaner, const LedgerEntry *entry, const FileInfo *file)
 	/* A file reached through a link is not the source's to give away. */
 	if (!source_covers(flow->source, flow->options, file->url))
 		return false;
-	if (entry->state == FILE_PENDING || entry->state == FILE_PROCESSING)
+	if (entry->state == FILE_PENDING)
 		retry_later(cleaner);
 	if (entry->state != FILE_INGESTED || !ledger_is_settled(entry, file))
 		return false;

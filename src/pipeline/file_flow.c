@@ -9,6 +9,7 @@
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
 
+#include "catalog/claims.h"
 #include "catalog/expectations.h"
 #include "pipeline/contact.h"
 #include "pipeline/file_flow.h"
@@ -90,22 +91,17 @@ commit_progress(void)
 	runner_commit(current->runner, COMMIT_USUAL);
 }
 
-/* One that cannot be found is passed on as it was, for the load to say why. */
+/* An object's version is checked as it is read, which saves a request. */
 static void
-look_again(Loading *loading, FileInfo *file)
+look_again(Loading *loading, FileBatch *batch)
 {
 	Store *store = loading->runner->flow.source->store;
-	FileInfo now;
-	Fault fault;
 
-	/* An object's version is checked as it is read, which saves a request. */
-	if (!store->is_local)
-		file->complete = true;
-	else if (store->stat(store, file->url, &now, &fault) && strcmp(now.url, file->url) == 0)
-	{
-		*file = now;
-		file->complete = hash_set_has(&loading->closed, ledger_version_key(file));
-	}
+	if (store->refresh != NULL)
+		store->refresh(store, batch->files, batch->count);
+	for (FileInfo *file = batch->files; file < batch->files + batch->count; file++)
+		file->complete =
+			!store->is_local || hash_set_has(&loading->closed, ledger_version_key(file));
 }
 
 static void
@@ -129,8 +125,7 @@ load_batch(Loading *loading, FileBatch *batch)
 	MemoryContextSwitchTo(loading->run.context);
 	runner_report(runner, "loading %d file(s), from %s on", batch->count,
 				  printable(batch->files[0].url));
-	for (int i = 0; i < batch->count; i++)
-		look_again(loading, &batch->files[i]);
+	look_again(loading, batch);
 
 	current = loading;
 	loading->recorded = loading->run.totals = (LoadTotals){0};
@@ -138,8 +133,7 @@ load_batch(Loading *loading, FileBatch *batch)
 	load_files(&loading->run, batch->files, batch->count);
 	if (loading->run.halted != NULL)
 		runner_fail(runner, loading->run.halted);
-	if (loading->run.totals.files_deferred > 0 || loading->run.halted != NULL)
-		pending_return(runner->flow.relid, batch->claim);
+	(void) claims_remove(batch->claim);
 	commit_progress();
 	pending_finish(batch);
 	turn->notes.open_claim = 0;

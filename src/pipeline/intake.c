@@ -97,7 +97,7 @@ sift_into_backlog(Runner *runner, Sieve *sieve, int64 *cost)
 		if (part.count == 0)
 			continue;
 		MemoryContextSwitchTo(scratch);
-		all &= pending_add(runner, part.files, part.count);
+		all &= pending_add(runner, &part);
 		runner_commit(runner, COMMIT_LAZY);
 		MemoryContextReset(scratch);
 
@@ -245,7 +245,7 @@ add_announced(Runner *runner, List *announced)
 
 	for (int i = 0; i < list_length(announced); i++)
 		files[i] = *(FileInfo *) list_nth(announced, i);
-	return pending_add(runner, files, list_length(announced));
+	return pending_add(runner, &(Discovery){.files = files, .count = list_length(announced)});
 }
 
 static bool

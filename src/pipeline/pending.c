@@ -7,22 +7,22 @@
  *							^							|
  *							+---------------------------+ an error, or its process died
  *
- * A batch's rows carry its claim as their processed_at, and its process holds a lock of that
- * number. Rows whose lock is free were abandoned.  Such a file is from then on tried alone, so
- * that the blame for further deaths is its own, and after too many it is FAILED.  Claims only
- * share out the work: what keeps a file from loading twice is the ledger row that commits with its
- * rows.
+ * A batch's claim is one row that names its files, and its process holds a lock of that number.  A
+ * claim whose lock is free was abandoned.  Each of its files is from then on tried alone, so that
+ * the blame for further deaths is its own, and after too many it is FAILED.  Claims only share out
+ * the work: what keeps a file from loading twice is the ledger row that commits with its rows.
  */
 #include "postgres.h"
 
-#include "access/xact.h"
 #include "miscadmin.h"
 
 #include "base/limits.h"
-#include "load/discover.h"
+#include "catalog/claims.h"
+#include "load/hash_set.h"
 #include "load/target.h"
-#include "pipeline/pending.h"
 #include "pipeline/locks.h"
+#include "pipeline/pending.h"
+#include "scan/guard.h"
 
 /* Small enough that workers share a backlog evenly, and that a pause takes effect soon. */
 #define CLAIM_BYTES ((int64) (16 * MEGABYTE))
@@ -52,11 +52,10 @@ ends_wait(const Flow *flow, const LedgerEntry *entry, const FileInfo *file)
 static bool
 needs_queuing(const Flow *flow, const LedgerEntry *entry, const FileInfo *file)
 {
-	if (entry->state != FILE_PENDING && entry->state != FILE_PROCESSING)
+	if (entry->state != FILE_PENDING)
 		return discover_wants(flow, entry, file);
-	if (!ledger_has_version(entry, file))
-		return true;
-	return entry->state == FILE_PENDING && (!is_ours(flow, entry) || ends_wait(flow, entry, file));
+	return !ledger_has_version(entry, file) || !is_ours(flow, entry) ||
+		   ends_wait(flow, entry, file);
 }
 
 static void
@@ -88,55 +87,135 @@ queue_or_adopt(const Flow *flow, LedgerEntry *entry, const FileInfo *file)
 		make_pending(flow, entry, file);
 }
 
-bool
-pending_add(Runner *runner, const FileInfo *files, int count)
+static uint64
+short_hash(const pg_uuid_t *hash)
+{
+	uint64 bits;
+
+	memcpy(&bits, hash->data, sizeof(bits));
+	return bits;
+}
+
+static bool
+is_claimed(const HashSet *claimed, const char *url)
+{
+	pg_uuid_t hash = ledger_url_hash(url);
+
+	return hash_set_has(claimed, short_hash(&hash));
+}
+
+static bool
+is_live(const Claim *claim)
+{
+	return !pipeline_lock_is_free(LOCK_CLAIM, claim->claimed_at, false);
+}
+
+static void
+add_claimed(HashSet *claimed, const Claim *claim)
+{
+	for (int i = 0; i < claim->count; i++)
+		hash_set_add(claimed, short_hash(&claim->url_hashes[i]));
+}
+
+/* The files that any flow is loading into the table. */
+static HashSet
+files_at_work(const Runner *runner)
+{
+	HashSet claimed = {.context = CurrentMemoryContext};
+	ListCell *cell;
+
+	foreach (cell, claims_of(runner->def->id, load_history_owner(runner->flow.relid)))
+	{
+		if (is_live(lfirst(cell)))
+			add_claimed(&claimed, lfirst(cell));
+	}
+	return claimed;
+}
+
+static bool
+pin_flow(Runner *runner)
+{
+	bool pinned = definitions_pin_flow(runner->def);
+
+	runner->interrupted |= !pinned;
+	return pinned;
+}
+
+static bool
+add_one_by_one(Runner *runner, const Discovery *found)
 {
 	const Flow *flow = &runner->flow;
 	Ledger *ledger = open_ledger(flow->relid);
+	HashSet claimed = files_at_work(runner);
 	bool pinned = false;
 	bool all = true;
 
-	for (int i = 0; i < count; i++)
+	for (const FileInfo *file = found->files; file < found->files + found->count; file++)
 	{
 		LedgerEntry entry;
-		LedgerLookup lookup = ledger_find(ledger, files[i].url, &entry);
+		LedgerLookup lookup = ledger_find(ledger, file->url, &entry);
 
-		if (lookup == LEDGER_FOUND && !needs_queuing(flow, &entry, &files[i]))
+		if (lookup == LEDGER_FOUND && !needs_queuing(flow, &entry, file))
 			continue;
-		if (lookup == LEDGER_BUSY || entry.state == FILE_PROCESSING)
+		if (lookup == LEDGER_BUSY || is_claimed(&claimed, file->url))
 		{
-			all = false;
+			all &= ledger_has_version(&entry, file);
 			continue;
 		}
-		if (!pinned && !definitions_pin_flow(runner->def))
+		if (!pinned && !pin_flow(runner))
 		{
 			all = false;
-			runner->interrupted = true;
 			break;
 		}
 		pinned = true;
-		queue_or_adopt(flow, &entry, &files[i]);
+		queue_or_adopt(flow, &entry, file);
 		all &= ledger_put(ledger, &entry);
 	}
 	ledger_close(ledger);
 	return all;
 }
 
-typedef struct Sweep
+typedef struct Newcomers
 {
-	Ledger *ledger;
-	const Runner *runner; /* NULL to touch only the orderly claim */
-	TimestampTz orderly_claim;
-	TimestampTz live_claim;
-	bool has_own_live_claim;
-	int64 failed;
-} Sweep;
+	const Flow *flow;
+	const Discovery *found;
+} Newcomers;
+
+static bool
+add_together(void *arg)
+{
+	const Newcomers *new = arg;
+	Ledger *ledger = open_ledger(new->flow->relid);
+
+	for (int i = 0; i < new->found->count; i++)
+	{
+		LedgerEntry entry = {0};
+
+		make_pending(new->flow, &entry, &new->found->files[i]);
+		ledger_append(ledger, &entry);
+	}
+	ledger_close(ledger);
+	return true;
+}
+
+bool
+pending_add(Runner *runner, const Discovery *found)
+{
+	if (found->all_new && !pin_flow(runner))
+		return false;
+	if (found->all_new && guarded(add_together, &(Newcomers){&runner->flow, found}) == NULL)
+		return true;
+	return add_one_by_one(runner, found);
+}
 
 /* Where the whole server has been restarted since, the file is less likely to be the cause. */
 static void
-blame_for_crash(LedgerEntry *entry)
+blame_for_crash(LedgerEntry *entry, TimestampTz claimed_at)
 {
-	entry->crashes += entry->processed_at < PgStartTime ? 1 : 2;
+	entry->attempts++;
+	entry->crashes += claimed_at < PgStartTime ? 1 : 2;
+	entry->processed_at = claimed_at;
+	entry->retry_at = 0;
 	if (entry->crashes < 2 * MAX_CRASHES)
 		return;
 	entry->state = FILE_FAILED;
@@ -145,38 +224,31 @@ blame_for_crash(LedgerEntry *entry)
 				 entry->attempts);
 }
 
-static bool
-sweep_entry(void *arg, LedgerEntry *entry)
+static void
+blame_files(const Runner *runner, Ledger *ledger, const Claim *claim)
 {
-	Sweep *sweep = arg;
-	TimestampTz claim = entry->processed_at;
-	bool crashed = claim != sweep->orderly_claim;
+	LoadTotals totals = {0};
 
-	if (crashed && sweep->runner == NULL)
-		return true;
-	if (crashed && (claim == sweep->live_claim || !pipeline_lock_is_free(LOCK_CLAIM, claim, false)))
+	for (int i = 0; i < claim->count; i++)
 	{
-		sweep->live_claim = claim;
-		sweep->has_own_live_claim |= is_ours(&sweep->runner->flow, entry);
-		return true;
-	}
+		LedgerEntry entry;
 
-	entry->state = FILE_PENDING;
-	entry->retry_at = 0;
-	if (crashed)
-		blame_for_crash(entry);
-	if (ledger_put(sweep->ledger, entry) && entry->state == FILE_FAILED)
-		sweep->failed++;
-	return true;
+		if (ledger_find_url_hash(ledger, &claim->url_hashes[i], &entry) != LEDGER_FOUND ||
+			entry.state != FILE_PENDING)
+			continue;
+		blame_for_crash(&entry, claim->claimed_at);
+		totals.files_failed += ledger_put(ledger, &entry) && entry.state == FILE_FAILED;
+	}
+	if (totals.files_failed > 0)
+		notify_listeners(runner->def, "failed", &totals);
 }
 
-void
-pending_return(Oid target, TimestampTz claim)
+/* A claim that is no longer there to remove was ended by its process, just now. */
+static void
+clear_abandoned(const Runner *runner, Ledger *ledger, const Claim *claim)
 {
-	Sweep sweep = {.ledger = open_ledger(target), .orderly_claim = claim};
-
-	ledger_each_in_state(sweep.ledger, FILE_PROCESSING, sweep_entry, &sweep);
-	ledger_close(sweep.ledger);
+	if (claims_remove(claim->claimed_at) && claim->claimed_at != runner->turn->notes.open_claim)
+		blame_files(runner, ledger, claim);
 }
 
 typedef struct Choosing
@@ -184,6 +256,7 @@ typedef struct Choosing
 	const Runner *runner;
 	TimestampTz now;
 	TimestampTz horizon;
+	HashSet claimed;
 	FileBatch *batch;
 	MemoryContext context;
 
@@ -233,7 +306,8 @@ consider_entry(void *arg, LedgerEntry *entry)
 	const Flow *flow = &choosing->runner->flow;
 
 	if (!is_ours(flow, entry) || entry->discovered_at > choosing->horizon ||
-		!is_within_reach(flow, entry->file.url) || !is_due(choosing, entry))
+		!is_within_reach(flow, entry->file.url) ||
+		is_claimed(&choosing->claimed, entry->file.url) || !is_due(choosing, entry))
 		return true;
 	if (is_full(flow->options, list_length(choosing->entries), choosing->bytes) &&
 		(entry->file.modified != ((LedgerEntry *) llast(choosing->entries))->file.modified ||
@@ -269,65 +343,73 @@ take_new_claim(void)
 }
 
 static void
-claim_entries(Ledger *ledger, const Options *options, List *entries, FileBatch *batch)
+claim_entries(const Runner *runner, List *entries, FileBatch *batch)
 {
+	Claim claim = {
+		.claimed_at = take_new_claim(),
+		.flow = runner->def->id,
+		.url_hashes = palloc(list_length(entries) * sizeof(pg_uuid_t)),
+	};
 	bool alone = false;
 	int64 bytes = 0;
 	ListCell *cell;
 
 	list_sort(entries, compare_entries);
-	batch->claim = take_new_claim();
+	batch->claim = claim.claimed_at;
 	batch->files = palloc(list_length(entries) * sizeof(FileInfo));
 	foreach (cell, entries)
 	{
 		LedgerEntry *entry = lfirst(cell);
 
 		alone |= entry->crashes > 0;
-		if (batch->count > 0 && (alone || is_full(options, batch->count, bytes)))
+		if (batch->count > 0 && (alone || is_full(runner->flow.options, batch->count, bytes)))
 		{
 			batch->more = true;
 			break;
 		}
-		entry->state = FILE_PROCESSING;
-		entry->attempts++;
-		entry->processed_at = batch->claim;
-		if (!ledger_put(ledger, entry))
-			continue;
+		claim.url_hashes[claim.count++] = ledger_url_hash(entry->file.url);
 		batch->files[batch->count++] = entry->file;
 		bytes += entry->file.size;
 	}
-	if (batch->count == 0)
-		pending_finish(batch);
+	claims_add(&claim, load_history_owner(runner->flow.relid));
 }
 
 FileBatch
 pending_claim(Runner *runner, TimestampTz horizon)
 {
 	FileBatch batch = {.next_retry = DT_NOEND};
-
-	pipeline_lock(LOCK_CLAIMING, runner->def->id, ExclusiveLock);
-
-	Ledger *ledger = open_ledger(runner->flow.relid);
-	Sweep sweep = {
-		.ledger = ledger, .runner = runner, .orderly_claim = runner->turn->notes.open_claim};
 	Choosing choosing = {
 		.runner = runner,
 		.now = GetCurrentTimestamp(),
 		.horizon = horizon,
+		.claimed.context = CurrentMemoryContext,
 		.batch = &batch,
 		.context = CurrentMemoryContext,
 	};
+	ListCell *cell;
 
-	ledger_each_in_state(ledger, FILE_PROCESSING, sweep_entry, &sweep);
-	if (sweep.failed > 0)
-		notify_listeners(runner->def, "failed", &(LoadTotals){.files_failed = sweep.failed});
+	pipeline_lock(LOCK_CLAIMING, runner->def->id, ExclusiveLock);
 
-	/* A row cannot be updated by the command that wrote it. */
-	CommandCounterIncrement();
+	Ledger *ledger = open_ledger(runner->flow.relid);
+
+	foreach (cell, claims_of(runner->def->id, load_history_owner(runner->flow.relid)))
+	{
+		const Claim *claim = lfirst(cell);
+		bool is_own = claim->flow == runner->def->id;
+
+		if (claim->claimed_at != runner->turn->notes.open_claim && is_live(claim))
+		{
+			add_claimed(&choosing.claimed, claim);
+			batch.others_at_work |= is_own;
+		}
+		else if (is_own)
+			clear_abandoned(runner, ledger, claim);
+	}
+
 	ledger_each_in_state(ledger, FILE_PENDING, consider_entry, &choosing);
-	batch.others_at_work = sweep.has_own_live_claim || ledger_left_out_busy(ledger);
+	batch.others_at_work |= ledger_left_out_busy(ledger);
 	if (choosing.entries != NIL)
-		claim_entries(ledger, runner->flow.options, choosing.entries, &batch);
+		claim_entries(runner, choosing.entries, &batch);
 	ledger_close(ledger);
 	return batch;
 }
@@ -349,7 +431,7 @@ find_work(void *arg, LedgerEntry *entry)
 {
 	Search *search = arg;
 
-	search->found |= entry->state == FILE_PROCESSING || is_ours(search->flow, entry);
+	search->found = is_ours(search->flow, entry);
 	return !search->found;
 }
 
@@ -360,7 +442,6 @@ pending_is_empty(Runner *runner)
 	Search search = {&runner->flow, false};
 
 	ledger_each_in_state(ledger, FILE_PENDING, find_work, &search);
-	ledger_each_in_state(ledger, FILE_PROCESSING, find_work, &search);
 	search.found |= ledger_left_out_busy(ledger);
 	ledger_close(ledger);
 	return !search.found;

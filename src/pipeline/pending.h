@@ -5,6 +5,7 @@
 #ifndef PIPELINE_PENDING_H
 #define PIPELINE_PENDING_H
 
+#include "load/discover.h"
 #include "pipeline/runner.h"
 
 /* How many deaths of its process a file is allowed.  The first may have been a whole batch's. */
@@ -14,7 +15,7 @@
  * Makes PENDING those of the files that call for a load.  False if some were in another's hands,
  * and so must be looked at again.
  */
-extern bool pending_add(Runner *runner, const FileInfo *files, int count);
+extern bool pending_add(Runner *runner, const Discovery *found);
 
 typedef struct FileBatch
 {
@@ -29,16 +30,13 @@ typedef struct FileBatch
 	bool others_at_work;	/* another process holds files that may come back */
 } FileBatch;
 
-/* Is there no file of this flow to load, now or later, and no abandoned batch? */
+/* Is there no file of this flow to load, now or later? */
 extern bool pending_is_empty(Runner *runner);
 
-/* Counts an attempt at the next files that were found by "horizon".  The caller commits that. */
+/* Claims the next files that were found by "horizon".  The caller commits that. */
 extern FileBatch pending_claim(Runner *runner, TimestampTz horizon);
 
-/* After the batch's commit. */
+/* After the commit that removed the batch's claim. */
 extern void pending_finish(const FileBatch *batch);
-
-/* Makes PENDING again what is left of a batch that ended in good order. */
-extern void pending_return(Oid target, TimestampTz claim);
 
 #endif

@@ -139,7 +139,7 @@ prune_entry(void *arg, LedgerEntry *entry)
 	const Flow *flow = &pruning->tidying->runner->flow;
 	int64 file_id = entry->loaded.file_id;
 
-	if (entry->state == FILE_PENDING || entry->state == FILE_PROCESSING ||
+	if (entry->state == FILE_PENDING ||
 		Max(entry->processed_at, entry->committed_at) >= pruning->before ||
 		!source_covers(flow->source, flow->options, entry->file.url) ||
 		!is_gone(pruning->tidying, entry) || !ledger_remove(pruning->ledger, entry))

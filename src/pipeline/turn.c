@@ -4,6 +4,7 @@
  */
 #include "postgres.h"
 
+#include "catalog/claims.h"
 #include "catalog/inbox.h"
 #include "location/location.h"
 #include "pipeline/contact.h"
@@ -132,8 +133,8 @@ turn_recover(Turn *turn, bool is_news)
 	FlowDef *def = gate_is_installed() ? definitions_find_flow(turn->flow) : NULL;
 
 	contact_expire(turn->flow);
-	if (def != NULL && OidIsValid(def->target) && turn->notes.open_claim != 0)
-		pending_return(def->target, turn->notes.open_claim);
+	if (def != NULL && turn->notes.open_claim != 0)
+		(void) claims_remove(turn->notes.open_claim);
 	if (def != NULL && is_news)
 		notify_listeners(def, "failed", NULL);
 }

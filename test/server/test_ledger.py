@@ -133,6 +133,37 @@ def test_known_files_among_many_new_ones(db, landing):
     assert ids(db) == list(range(-4, 150))
 
 
+def test_known_content_among_many_new_paths(db, landing):
+    write_ids(landing / "renamed.csv", [-1])
+    db.copy_into("t", landing)
+    for n in range(150):
+        write_ids(landing / f"{n}.csv", [n])
+    (landing / "renamed.csv").rename(landing / "elsewhere.csv")
+    (landing / "link.csv").hardlink_to(landing / "7.csv")
+    assert db.copy_into("t", landing)[:2] == (150, 2)
+    assert ids(db) == list(range(-1, 150))
+
+
+@pytest.mark.parametrize("ending", ["COMMIT", "ROLLBACK"])
+def test_rival_takes_one_of_many_files_after_the_listing(db, landing, ending):
+    db.execute("CREATE TABLE t (id int, name text)")
+    for n in range(200):
+        write_ids(landing / f"{n:03}.csv", [n])
+    held_up = "SELECT * FROM source WHERE id <> 0 OR pg_advisory_xact_lock(1) IS NOT NULL"
+    with db.another() as first, db.another() as rival:
+        db.execute("SELECT pg_advisory_lock(1)")
+        result = in_background(lambda: first.copy_into("t", landing, query=held_up))
+        wait_for_lock_wait(db)
+        rival.execute("BEGIN")
+        assert rival.copy_into("t", landing / "150.csv").files_loaded == 1
+        db.execute("SELECT pg_advisory_unlock(1)")
+        wait_for_lock_wait(db)
+        rival.execute(ending)
+        assert result().files_loaded == 199 + (ending == "ROLLBACK")
+    assert ids(db) == list(range(200))
+    assert db.value("SELECT count(*) FROM autoloader.loads") == 200
+
+
 def test_crash_in_mid_file(landing):
     write_ids(landing / "a.csv", range(5000))
     with Server() as server:

@@ -421,7 +421,7 @@ def test_follows_a_renamed_table_and_goes_with_a_dropped_one(db, landing):
     expect_ids(db, [1, 2], "u")
     assert stream(db, "t").target == "u"
     db.execute("DROP TABLE u")
-    for table in ("pipeline", "flow", "flow_progress", "started", "file"):
+    for table in ("pipeline", "flow", "flow_progress", "started", "claim", "file"):
         assert db.value(f"SELECT count(*) FROM autoloader.{table}") == 0
 
 
