@@ -11,6 +11,7 @@
 
 #include "catalog/claims.h"
 #include "catalog/expectations.h"
+#include "pipeline/batch.h"
 #include "pipeline/contact.h"
 #include "pipeline/file_flow.h"
 #include "pipeline/first_table.h"
@@ -135,7 +136,7 @@ load_batch(Loading *loading, FileBatch *batch)
 		runner_fail(runner, loading->run.halted);
 	(void) claims_remove(batch->claim);
 	commit_progress();
-	pending_finish(batch);
+	batch_finish(batch);
 	turn->notes.open_claim = 0;
 
 	if (turn->kind == TURN_MANUAL)
@@ -167,7 +168,7 @@ load_next_batch(Loading *loading)
 		runner_hold_definition(runner))
 	{
 		if (check_target(loading))
-			batch = pending_claim(runner, loading->horizon);
+			batch = batch_claim(runner, loading->horizon);
 		runner_commit(runner, COMMIT_LOCAL);
 		if (batch.count > 0)
 			load_batch(loading, &batch);

@@ -10,7 +10,7 @@
 
 #include "load/discover.h"
 #include "scan/guard.h"
-#include "pipeline/pending.h"
+#include "pipeline/batch.h"
 #include "pipeline/first_table.h"
 
 typedef struct Making
