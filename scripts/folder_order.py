@@ -7,7 +7,7 @@ from pathlib import Path
 STANDALONE = ["base", "codec", "format", "value"]
 ORDER = [
     *STANDALONE,
-    *["options", "store", "location", "schema", "scan", "fdw", "catalog", "write", "load"],
+    *["options", "store", "location", "schema", "scan", "catalog", "write", "fdw", "load"],
     *["pipeline", "worker", "api"],
 ]
 SRC = Path(__file__).resolve().parents[1] / "src"

@@ -19,6 +19,7 @@
 #include "utils/typcache.h"
 
 #include "fdw/function.h"
+#include "fdw/insert.h"
 #include "fdw/parallel.h"
 #include "fdw/plan.h"
 #include "location/location.h"
@@ -151,6 +152,8 @@ next_row(CustomScanState *node)
 	ExprContext *context = state->ps_ExprContext;
 	TupleTableSlot *slot = context->ecxt_scantuple = node->ss.ss_ScanTupleSlot;
 
+	if (unlikely(read->next_file == 0) && !self->whole_row)
+		insert_in_batches(&node->ss, read);
 	for (;;)
 	{
 		CHECK_FOR_INTERRUPTS();

@@ -288,4 +288,6 @@ read_explain(Read *read, ExplainState *explain)
 	ExplainPropertyInteger("Folders Pruned", NULL, listing->folders_pruned, explain);
 	if (read->groups_pruned > 0 || (explain->analyze && explain->format != EXPLAIN_FORMAT_TEXT))
 		ExplainPropertyInteger("Row Groups Pruned", NULL, read->groups_pruned, explain);
+	if (read->rows_inserted > 0 || (explain->analyze && explain->format != EXPLAIN_FORMAT_TEXT))
+		ExplainPropertyInteger("Rows Inserted in Batches", NULL, read->rows_inserted, explain);
 }

@@ -53,6 +53,7 @@ typedef struct Read
 	int64 files_read;
 	int64 files_pruned; /* by parameters; the listing counts the others */
 	int64 groups_pruned;
+	int64 rows_inserted; /* by insert_in_batches() */
 } Read;
 
 /* Lives in the current memory context.  Nothing is listed or opened yet. */

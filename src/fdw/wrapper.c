@@ -16,6 +16,7 @@
 #include "utils/rel.h"
 
 #include "compat.h"
+#include "fdw/insert.h"
 #include "fdw/parallel.h"
 #include "fdw/plan.h"
 #include "fdw/table.h"
@@ -136,9 +137,14 @@ begin_scan(ForeignScanState *node, int flags)
 static TupleTableSlot *
 next_row(ForeignScanState *node)
 {
+	Read *read = node->fdw_state;
+
+	if (unlikely(read->next_file == 0) && !((ForeignScan *) node->ss.ps.plan)->fsSystemCol)
+		insert_in_batches(&node->ss, read);
+
 	TupleTableSlot *slot = ExecClearTuple(node->ss.ss_ScanTupleSlot);
 
-	if (read_next(node->fdw_state, slot->tts_values, slot->tts_isnull))
+	if (read_next(read, slot->tts_values, slot->tts_isnull))
 		ExecStoreVirtualTuple(slot);
 	return slot;
 }

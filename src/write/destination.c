@@ -65,7 +65,6 @@ may_read_table(Node *node, void *context)
 static void
 describe_columns(Destination *target)
 {
-	target->columns = palloc0(target->desc->natts * sizeof(DestinationColumn));
 	for (int i = 0; i < target->desc->natts; i++)
 	{
 		Form_pg_attribute attribute = TupleDescAttr(target->desc, i);
@@ -145,6 +144,7 @@ survey_partition(Destination *target, Oid relid)
 	bool has_triggers = form->relhastriggers;
 
 	target->direct &= is_heap_or_partitioned(form->relkind, form->relam);
+	target->partitions_add_checks |= form->relchecks > target->rel->rd_rel->relchecks;
 	ReleaseSysCache(tuple);
 
 	Relation partition = has_triggers ? try_table_open(relid, AccessShareLock) : NULL;
@@ -227,18 +227,28 @@ check_right(const Destination *target, int column, AclMode right)
 					   RelationGetRelationName(target->rel));
 }
 
-Destination *
-destination_open(Oid relid, const Options *options, bool force_insert)
+static Destination *
+open_table(Oid relid, bool direct)
 {
 	Destination *target = palloc0(sizeof(Destination));
 
-	PreventCommandIfReadOnly("INSERT");
 	target->rel = table_open(relid, RowExclusiveLock);
 	target->desc = RelationGetDescr(target->rel);
-	target->schema = schema_from_tupdesc(target->desc, options);
-	target->direct = !force_insert;
+	target->columns = palloc0(target->desc->natts * sizeof(DestinationColumn));
+	target->direct = direct;
 	target->context = CurrentMemoryContext;
 	target->current_row = -1;
+	return target;
+}
+
+Destination *
+destination_open(Oid relid, const Options *options, bool force_insert)
+{
+	PreventCommandIfReadOnly("INSERT");
+
+	Destination *target = open_table(relid, !force_insert);
+
+	target->schema = schema_from_tupdesc(target->desc, options);
 	check_right(target, -1, ACL_INSERT);
 
 	describe_columns(target);
@@ -246,6 +256,30 @@ destination_open(Oid relid, const Options *options, bool force_insert)
 		target->merge = merge_create(target, options);
 	survey_table(target);
 	require_columns(target);
+	return target;
+}
+
+static bool
+has_volatile_check(const TupleConstr *constraints)
+{
+	for (int i = 0; constraints && i < constraints->num_check; i++)
+		if (contain_volatile_functions(stringToNode(constraints->check[i].ccbin)))
+			return true;
+	return false;
+}
+
+/* A batch is checked before any of it is written, which a volatile CHECK could notice. */
+Destination *
+destination_open_for_insert(Oid relid)
+{
+	Destination *target = open_table(relid, true);
+
+	/* Through a view, the policies in force are not the current user's. */
+	if (target->rel->rd_rel->relrowsecurity || has_volatile_check(target->desc->constr))
+		target->direct = false;
+	else
+		survey_table(target);
+	target->direct &= !target->postponed && !target->partitions_add_checks;
 	return target;
 }
 

@@ -30,6 +30,7 @@ typedef struct Destination
 
 	bool direct;				 /* its heaps may be written without an INSERT */
 	bool managed;				 /* an extension may keep its rows elsewhere */
+	bool partitions_add_checks;	 /* some have CHECK constraints of their own */
 	struct Merge *merge;		 /* NULL without mergeKeys */
 	struct Postponed *postponed; /* NULL if no constraint waits for the end of the load */
 
@@ -43,6 +44,12 @@ typedef struct Destination
 
 /* With "force_insert", the table is never direct. */
 extern Destination *destination_open(Oid relid, const Options *options, bool force_insert);
+
+/*
+ * For the rows of a running INSERT, which has seen to rights and defaults.  It has no schema, and
+ * is direct only if the direct writer alone gives that INSERT's result.
+ */
+extern Destination *destination_open_for_insert(Oid relid);
 extern void destination_close(Destination *target);
 
 /* Checks the user's rights on the columns that the batch gives values for. */

@@ -43,6 +43,12 @@ sink_define_settings(void)
 }
 
 bool
+sink_forces_insert(void)
+{
+	return writer_setting == WRITER_INSERT;
+}
+
+bool
 sink_blames_row(const ErrorData *error)
 {
 	int code = error->sqlerrcode;
@@ -74,7 +80,7 @@ sink_open(const SinkSpec *spec)
 	Sink *sink = palloc0(sizeof(Sink));
 
 	sink->spec = *spec;
-	sink->target = destination_open(spec->relid, spec->options, writer_setting == WRITER_INSERT);
+	sink->target = destination_open(spec->relid, spec->options, sink_forces_insert());
 	sink_take_turn(spec->relid, spec->options);
 	sink->batch_context =
 		AllocSetContextCreate(CurrentMemoryContext, "autoloader batch", ALLOCSET_DEFAULT_SIZES);

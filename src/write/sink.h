@@ -84,5 +84,6 @@ extern bool sink_blames_row(const ErrorData *error);
 
 /* Defines the setting autoloader.writer, which lets tests send every load through INSERT. */
 extern void sink_define_settings(void);
+extern bool sink_forces_insert(void);
 
 #endif

@@ -24,6 +24,7 @@ def bench_shapes_csv(db, folder):
 
 def bench_shapes_json_parquet(db, folder):
     for work, shape in [
+        ("500 columns", shapes.WIDE),
         ("200 columns, 95% empty", shapes.SPARSE),
         ("uuids and arrays", shapes.ARRAYS),
         ("nested `jsonb`", shapes.NESTED),
@@ -51,13 +52,21 @@ def bench_interfaces(db, folder):
         return sides.statement(db, MIXED, f"INSERT INTO target SELECT * FROM {source}")
 
     table = sides.foreign_table(db, "our_file", MIXED.columns, "files", path=path)
-    for how, ours, goal in [
-        ("a stream", sides.stream(db, MIXED, path), 2),
-        ("a `query`", sides.copy_into(db, MIXED, path, query=f"SELECT {casts} FROM source"), 2),
-        ("`INSERT` from `read_files`", insert(sides.read_files(MIXED, path)), 1),
-        ("`INSERT` from a foreign table", insert(table), 1),
+    for how, ours in [
+        ("a stream", sides.stream(db, MIXED, path)),
+        ("a `query`", sides.copy_into(db, MIXED, path, query=f"SELECT {casts} FROM source")),
+        ("`INSERT` from `read_files`", insert(sides.read_files(MIXED, path))),
+        ("`INSERT` from a foreign table", insert(table)),
     ]:
-        compare(f"CSV through {how}", "`COPY`", ours, sides.copy(db, MIXED, path), goal)
+        compare(f"CSV through {how}", "`COPY`", ours, sides.copy(db, MIXED, path), 2)
+
+    parquet = sides.read_files(MIXED, MIXED.parquet(db, folder))
+    theirs = sides.copy(db, MIXED, MIXED.binary(db, folder))
+    for how, source, goal in [
+        ("`INSERT` from `read_files`", parquet, 1.8),
+        ("`INSERT` that goes row by row", f"{parquet} LIMIT {2**62}", 1),
+    ]:
+        compare(f"Parquet through {how}", "`COPY` binary", insert(source), theirs, goal)
 
 
 def bench_single_files(db, folder):
