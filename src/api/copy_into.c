@@ -7,6 +7,7 @@
 #include "funcapi.h"
 #include "utils/tuplestore.h"
 
+#include "catalog/gate.h"
 #include "api/arguments.h"
 #include "load/copy.h"
 #include "location/location.h"
@@ -35,6 +36,8 @@ run_copy(FunctionCallInfo fcinfo, Flow *flow)
 Datum
 autoloader_copy_into(PG_FUNCTION_ARGS)
 {
+	gate_check_version();
+
 	Flow flow = {
 		.target = argument_target(fcinfo, 0),
 		.options = argument_options(fcinfo, 2, SCOPE_COPY),

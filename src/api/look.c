@@ -10,6 +10,7 @@
 #include "utils/builtins.h"
 #include "utils/timestamp.h"
 
+#include "catalog/gate.h"
 #include "api/arguments.h"
 #include "fdw/read.h"
 #include "location/location.h"
@@ -33,6 +34,8 @@ PG_FUNCTION_INFO_V1(autoloader_list_files);
 Datum
 autoloader_list_files(PG_FUNCTION_ARGS)
 {
+	gate_check_version();
+
 	Options *options =
 		options_parse(NULL, PG_ARGISNULL(1) ? NULL : PG_GETARG_JSONB_P(1), SCOPE_READ);
 	Source *source = location_resolve(argument_required(fcinfo, 0, "path"));
@@ -69,6 +72,8 @@ PG_FUNCTION_INFO_V1(autoloader_infer_schema);
 Datum
 autoloader_infer_schema(PG_FUNCTION_ARGS)
 {
+	gate_check_version();
+
 	Options *options = argument_options(fcinfo, 1, SCOPE_READ);
 	Schema *schema =
 		read_infer_schema(location_resolve(argument_required(fcinfo, 0, "path")), options);
@@ -88,6 +93,8 @@ autoloader_infer_schema(PG_FUNCTION_ARGS)
 static void
 begin_preview(FunctionCallInfo fcinfo)
 {
+	gate_check_version();
+
 	FuncCallContext *call = SRF_FIRSTCALL_INIT();
 	MemoryContext caller = MemoryContextSwitchTo(call->multi_call_memory_ctx);
 	Options *options = argument_options(fcinfo, 1, SCOPE_READ);

@@ -6,11 +6,14 @@
 
 #include "funcapi.h"
 
+#include "catalog/gate.h"
 #include "fdw/function.h"
 
 static void
 begin(FunctionCallInfo fcinfo)
 {
+	gate_check_version();
+
 	FuncCallContext *call = SRF_FIRSTCALL_INIT();
 	MemoryContext caller = MemoryContextSwitchTo(call->multi_call_memory_ctx);
 	TupleDesc desc;

@@ -13,6 +13,7 @@
 #include "utils/syscache.h"
 #include "utils/tuplestore.h"
 
+#include "catalog/gate.h"
 #include "api/arguments.h"
 #include "compat.h"
 #include "location/location.h"
@@ -75,6 +76,8 @@ argument_flag(FunctionCallInfo fcinfo, int number)
 Datum
 autoloader_create_stream(PG_FUNCTION_ARGS)
 {
+	gate_check_version();
+
 	Flow flow = {
 		.target = argument_target(fcinfo, 0),
 		.source = location_resolve(argument_required(fcinfo, 1, "path")),
@@ -92,6 +95,8 @@ autoloader_create_stream(PG_FUNCTION_ARGS)
 Datum
 autoloader_create_pipeline(PG_FUNCTION_ARGS)
 {
+	gate_check_version();
+
 	Deployment deployment = {
 		.pipeline = pipeline_from_session(argument_required(fcinfo, 0, "name"),
 										  schedule_parse(argument_text(fcinfo, 3))),
@@ -121,6 +126,8 @@ autoloader_create_pipeline(PG_FUNCTION_ARGS)
 Datum
 autoloader_run(PG_FUNCTION_ARGS)
 {
+	gate_check_version();
+
 	if (fcinfo->context == NULL || !IsA(fcinfo->context, CallContext) ||
 		castNode(CallContext, fcinfo->context)->atomic)
 		ereport(ERROR, errcode(ERRCODE_ACTIVE_SQL_TRANSACTION),
@@ -153,6 +160,8 @@ autoloader_resume(PG_FUNCTION_ARGS)
 Datum
 autoloader_drop(PG_FUNCTION_ARGS)
 {
+	gate_check_version();
+
 	pipeline_drop(argument_required(fcinfo, 0, "name"), argument_flag(fcinfo, 1));
 	launcher_announce_stop();
 	PG_RETURN_VOID();

@@ -89,6 +89,12 @@ extension_owner(void)
 	return owner;
 }
 
+void
+gate_check_version(void)
+{
+	(void) extension_owner();
+}
+
 bool
 gate_is_installed(void)
 {

@@ -61,6 +61,9 @@ extern bool gate_is_null(const GateResult *result, uint64 row, int column);
 extern char *gate_string(const GateResult *result, uint64 row, int column); /* of text or bytea */
 extern Jsonb *gate_jsonb(const GateResult *result, uint64 row, int column);
 
+/* Another version of a call may have other arguments or results, so it checks this first. */
+extern void gate_check_version(void);
+
 /* Is the extension in this database?  Raises an error if its SQL version is not this library's. */
 extern bool gate_is_installed(void);
 

@@ -21,6 +21,7 @@
 #include "utils/memutils.h"
 #include "utils/typcache.h"
 
+#include "catalog/gate.h"
 #include "fdw/function.h"
 #include "fdw/plan.h"
 
@@ -31,6 +32,7 @@ PG_FUNCTION_INFO_V1(autoloader_read_support);
 Datum
 autoloader_read_support(PG_FUNCTION_ARGS)
 {
+	gate_check_version();
 	PG_RETURN_POINTER(NULL);
 }
 

@@ -171,7 +171,8 @@ check_match(FileScan *scan)
 			  "none of its fields, such as \"%.100s\", matches a column", first->label);
 	if (scan->feed->reader->format == FORMAT_CSV)
 		return fault_hint(&scan->fault, "If the file has no header, set the option \"header\" to "
-										"false. infer_schema() shows a file's fields.");
+										"false; if lines stand above it, set \"skipRows\". "
+										"infer_schema() shows a file's fields.");
 	return fault_hint(&scan->fault, "infer_schema() shows a file's fields.");
 }
 

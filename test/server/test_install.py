@@ -75,6 +75,11 @@ def test_functions_and_views_have_comments(db):
         "SELECT autoloader.create_stream('t', %s, schedule => 'manual')",
         "SELECT autoloader.skip_files('t', %s)",
         "SELECT autoloader.pause(%s)",
+        "SELECT * FROM autoloader.read_files(%s) AS t(id int)",
+        "SELECT autoloader.read_files_as(NULL::t, %s)",
+        "SELECT autoloader.list_files(%s)",
+        "SELECT autoloader.infer_schema(%s)",
+        "SELECT autoloader.preview(%s)",
     ],
 )
 def test_another_sql_version_is_noticed(db, landing, call):

@@ -18,6 +18,7 @@ import pyarrow as pa
 import pyarrow.orc
 import pyarrow.parquet
 import pytest
+from harness.loopback import Answer
 from harness.server import AS_SERVER_USER
 from harness.streams import create_stream
 
@@ -27,15 +28,19 @@ MB = 1 << 20
 MEMORY_CAP = 2048 * MB
 
 
-@pytest.fixture
-def capped(db):
-    """A session that runs out of memory or time rather than take too much of either."""
+def cap(db, memory):
+    """Has the session run out of memory or time rather than take too much of either."""
     pid = db.value("SELECT pg_backend_pid()")
     held = int(re.search(r"VmData:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[1]) * 1024
-    cap = ["prlimit", f"--pid={pid}", f"--data={held + MEMORY_CAP}"]
-    subprocess.run(cap, check=True, **AS_SERVER_USER)
+    command = ["prlimit", f"--pid={pid}", f"--data={held + memory}"]
+    subprocess.run(command, check=True, **AS_SERVER_USER)
     db.execute("SET statement_timeout = '2min'")
     return db
+
+
+@pytest.fixture
+def capped(db):
+    return cap(db, MEMORY_CAP)
 
 
 def zstd(data):
@@ -129,6 +134,10 @@ def expanding_entities():
     return f'<!DOCTYPE r [<!ENTITY e0 "ha">{levels}]><r><row><a>&e12;</a></row></r>'.encode()
 
 
+def between_rows(xml):
+    return b"<r><row><a>1</a></row><row><a>" + xml + b"</a></row><row><a>2</a></row></r>"
+
+
 LONG_RECORD = "record is larger than 256 MB"
 LINKED_LIST = '{"type":"record","name":"n","fields":[{"name":"next","type":["null","n"]}]}'
 WIDE_DECIMAL = '{"type":"bytes","logicalType":"big-decimal"}'
@@ -143,6 +152,15 @@ FAILING_FILES = {
         "XML record takes more than 512 MB",
     ),
     "deep_around.xml": (lambda: b"<r><row/><row/>" + b"<a>" * MB, "nested more than 500 deep"),
+    "late_rows.xml.zst": (
+        lambda: zstd(b"<r>") + repeated(b"<!-- -->", 40) + zstd(b"<row/><row/></r>"),
+        "(?s:.*)rowTag",
+    ),
+    "long_prolog.xml": (
+        lambda: b'<!DOCTYPE r [<!ENTITY e "%s">]>' % (b"x" * 17_000) + between_rows(b"<b>"),
+        "invalid XML",
+    ),
+    "long_title.csv": (lambda: b"A title\n" * 100 + b"a,b\n1,2\n", "(?s:.*)skipRows"),
     "entities.xml": (expanding_entities, "entities expand too far"),
     "wide.csv": (lambda: ",".join(names(100_001)).encode(), "more than 100000 fields"),
     "wide.json": (
@@ -209,8 +227,19 @@ def test_a_whole_file_as_one_value(capped, landing, options):
         capped.copy_into("t", landing, **options)
 
 
-def between_rows(xml):
-    return b"<r><row><a>1</a></row><row><a>" + xml + b"</a></row><row><a>2</a></row></r>"
+def test_a_list_for_an_array_column(capped, landing):
+    (landing / "a.parquet").write_bytes(one_string_many_times())
+    capped.execute("CREATE TABLE t (a text[])")
+    with pytest.raises(psycopg.errors.ProgramLimitExceeded, match="larger than 256 MB"):
+        capped.copy_into("t", landing)
+
+
+def test_the_pages_of_all_columns_together(db, landing):
+    columns = dict.fromkeys(names(48), zero_bytes(128))
+    file = parquet(columns, compression="zstd", use_dictionary=False, write_statistics=False)
+    (landing / "a.parquet").write_bytes(file)
+    with pytest.raises(psycopg.errors.ProgramLimitExceeded, match="more than 4096 MB of memory"):
+        cap(db, 5120 * MB).copy_into("t", landing)
 
 
 BAD_RECORDS = {
@@ -230,6 +259,12 @@ def test_the_record_is_set_aside(capped, landing, name):
     capped.copy_into("t", landing)
     assert capped.column("SELECT a FROM t") == [1, 2]
     assert reason in capped.value("SELECT reason FROM autoloader.bad_records")
+
+
+def test_a_long_title_above_a_json_array(capped, landing):
+    (landing / "a.json").write_text("A title\n" * 1000 + '[{"a":1},\n{"a":2}]')
+    capped.copy_into("t", landing)
+    assert capped.column("SELECT value FROM t") == [[{"a": 1}, {"a": 2}]]
 
 
 def test_refused_rows_take_no_memory(db, landing):
@@ -256,6 +291,34 @@ def test_an_array_of_too_many_elements(capped, landing):
         capped.copy_into("t", landing, mode="FAILFAST")
 
 
+def test_a_value_too_large_for_jsonb(db, landing):
+    content = zstd(b'{"id":1,"a":[') + repeated(b"1,", 64) + zstd(b"1]}\n")
+    (landing / "a.json.zst").write_bytes(content)
+    db.execute("CREATE TABLE t (id int, a jsonb, _rescued_data jsonb)")
+    cap(db, 1280 * MB).copy_into("t", landing)
+    assert db.rows("SELECT a, length(_rescued_data->>'a') FROM t") == [(None, 64 * MB + 3)]
+
+
+def test_a_file_that_is_rewritten_at_each_reading(capped, landing):
+    rows = f"COPY (SELECT random() AS a FROM generate_series(1, 99999)) TO '{landing}/a.csv' HEADER"
+    capped.execute(
+        f"{rows}; CREATE TABLE t (a float8); CREATE FUNCTION rewrite() RETURNS trigger "
+        f"LANGUAGE plpgsql AS $$ BEGIN IF NOT EXISTS (TABLE t) THEN {rows}; END IF;"
+        "RETURN NULL; END $$;"
+        "CREATE TRIGGER rewrite BEFORE INSERT ON t EXECUTE FUNCTION rewrite()"
+    )
+    with pytest.raises(psycopg.Error, match="a.csv.*rewritten while"):
+        capped.copy_into("t", landing)
+
+
+def test_a_chain_of_rows_that_keeps_turning(capped, landing):
+    zigzag = sorted(range(1, 400), key=lambda id: (id % 2, id))
+    (landing / "a.csv").write_text("id,up\n-1,\n" + "".join(f"{i},{i - 1}\n" for i in zigzag))
+    capped.execute("CREATE TABLE t (id int PRIMARY KEY, up int REFERENCES t)")
+    with pytest.raises(psycopg.errors.ForeignKeyViolation, match="Too long a chain"):
+        capped.copy_into("t", landing)
+
+
 def test_fields_past_a_full_table_are_rescued(capped, landing):
     (landing / "a.json").write_text(json.dumps(dict.fromkeys(names(100_000), True)))
     capped.copy_into("t", landing)
@@ -273,6 +336,19 @@ def test_a_value_past_its_type_is_rescued(capped, landing, type, text):
     capped.execute(f"CREATE TABLE t (id int, a {type}, _rescued_data jsonb)")
     capped.copy_into("t", landing)
     assert capped.rows("SELECT a, _rescued_data->>'a' FROM t") == [(None, text)]
+
+
+def test_an_endless_answer_of_a_service(capped, s3):
+    s3.attach(capped)
+    s3.proxy.rule = lambda request: Answer(body=b"<ListBucketResult>" + b" " * 65 * MB)
+    with pytest.raises(psycopg.Error, match="answer is too large"):
+        capped.copy_into("t", s3.url)
+
+
+def test_too_many_workers(db):
+    db.execute("LOAD 'pg_autoloader'")
+    with pytest.raises(psycopg.errors.InvalidParameterValue, match="64"):
+        db.execute("ALTER SYSTEM SET autoloader.max_workers = 65")
 
 
 @pytest.mark.parametrize(
