@@ -91,14 +91,23 @@ def test_archive(clone, root, landing, tmp_path):
     check_readme_example(root, landing)
 
 
+def dpkg(root, *arguments):
+    run("dpkg", f"--root={root}", f"--log={root}/dpkg.log", "--force-not-root", *arguments)
+
+
 def test_debian_package(clone, root, landing):
+    """dpkg works in the copy, and judges the dependencies by what this machine has."""
     lend_objects(clone)
     make(clone, "deb")
     (package,) = clone.glob("build/*.deb")
     depends = run("dpkg-deb", "--field", package, "Depends")
     assert depends.startswith("postgresql-") and "libcurl4" in depends
-    run("dpkg-deb", "--extract", package, root)
+    (root / "var/lib/dpkg").mkdir(parents=True)
+    shutil.copy("/var/lib/dpkg/status", root / "var/lib/dpkg")
+    dpkg(root, "--install", package)
     check_readme_example(root, landing)
+    dpkg(root, "--remove", package.name.split("_")[0])
+    assert list(root.glob("usr/**/*autoloader*")) == []
 
 
 def test_meta_json_has_what_pgxn_requires():

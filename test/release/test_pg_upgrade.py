@@ -2,16 +2,39 @@
 
 from pathlib import Path
 
+from harness.pipelines import MEDALLION, deploy, table
 from harness.server import Server, script, wait_until
-from harness.streams import create_stream, csv_of, expect_ids, land, states, wait_for_listing
+from harness.streams import (
+    create_stream,
+    csv_of,
+    expect,
+    expect_ids,
+    ids,
+    land,
+    states,
+    wait_for_listing,
+)
 
 OLDEST, NEWEST = "15", "18"
+
+PIPELINE = f"""{MEDALLION} CREATE STREAMING TABLE latest;
+    APPLY CHANGES INTO latest FROM (SELECT id % 2 AS odd, id FROM STREAM silver)
+    KEYS (odd) SEQUENCE BY id STORED AS SCD TYPE 2"""
 
 
 def server_of(major):
     programs = script("stage.sh", PG_CONFIG=script("packages.sh", "postgresql", major))
     settings = {"shared_preload_libraries": "pg_autoloader"}
     return Server(settings, ["--encoding=UTF8", "--data-checksums"], Path(programs))
+
+
+def check_pipeline(db):
+    """The view must also learn again of changes by hand, as no dump has its triggers."""
+    expect_ids(db, range(302), "latest")
+    assert db.column("SELECT id FROM latest WHERE __end_at IS NULL ORDER BY id") == [300, 301]
+    expect(db, lambda: table(db, "gold"), [(0, 151), (1, 151)])
+    db.execute("DELETE FROM silver WHERE id < 100")
+    expect(db, lambda: table(db, "gold"), [(0, 101), (1, 101)])
 
 
 def test_live_streams_reload_nothing(landing):
@@ -24,7 +47,9 @@ def test_live_streams_reload_nothing(landing):
             land(landing / "live" / "log.csv", csv_of(0))
             with db.another("etl") as etl:
                 create_stream(etl, "t", landing / "live")
+                deploy(etl, PIPELINE, landing / "live", "continuous")
             expect_ids(db, [0])
+            expect(db, lambda: (table(db, "gold"), ids(db, "latest")), ([(0, 1)], [0]))
             loads = db.rows("SELECT * FROM t")
             # 15.20 gives every column an option that 18.6, the earlier release, refuses.
             db.execute("UPDATE pg_attribute SET attoptions = NULL WHERE attrelid >= 16384")
@@ -51,5 +76,7 @@ def test_live_streams_reload_nothing(landing):
                 "FROM t JOIN autoloader.loads ON load_id = _load_id WHERE id = 300"
             )
             assert set(states(db).values()) == {"INGESTED"}
-            assert db.rows("SELECT owner::text, health FROM autoloader.streams") == [("etl", "ok")]
+            check_pipeline(db)
+            states_of_all = "SELECT DISTINCT owner::text, health FROM autoloader.streams"
+            assert db.rows(states_of_all) == [("etl", "ok")]
             assert db.copy_into("copied", landing / "once")[:2] == (0, 1)
