@@ -19,7 +19,7 @@ STANDALONE_SOURCES = $(filter src/base/% src/codec/% src/format/% src/value/%,$(
 STANDALONE_LIBS = -lisal -lz -lzstd -lbz2 -llzma -llz4 -lsnappy -lbrotlidec -lexpat -ljson-c -lxxhash -lm
 
 PG_CPPFLAGS = -Isrc -DAUTOLOADER_VERSION='"$(EXTVERSION)"'
-PG_CFLAGS = -std=gnu11 -MMD -MP -fno-semantic-interposition -Wextra -Wno-unused-parameter \
+PG_CFLAGS = -std=gnu11 -MMD -MP -fno-semantic-interposition -fno-plt -Wextra -Wno-unused-parameter \
 	-Wno-declaration-after-statement
 SHLIB_LINK = -Wl,--version-script=src/exports.map $(STANDALONE_LIBS) -luring -lcurl -lcrypto
 

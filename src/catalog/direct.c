@@ -126,6 +126,19 @@ index_row(DirectTable *table, TupleTableSlot *slot, bool *conflict)
 	list_free(compat_insert_index_tuples(table->info, slot, table->estate, false, conflict, NIL));
 }
 
+/* Does not wait to see if the writer of a duplicate key commits. */
+static void
+index_row_at_once(DirectTable *table, TupleTableSlot *slot)
+{
+	bool conflict = false;
+
+	index_row(table, slot, &conflict);
+	if (conflict)
+		ereport(ERROR, errcode(ERRCODE_UNIQUE_VIOLATION),
+				errmsg("duplicate key in table \"autoloader.%s\"",
+					   RelationGetRelationName(table->relation)));
+}
+
 void
 direct_insert(DirectTable *table, const GateArg *row)
 {
@@ -137,7 +150,6 @@ void
 direct_flush(DirectTable *table)
 {
 	int count = table->waiting_count;
-	bool conflict = false;
 
 	if (count == 0)
 		return;
@@ -146,13 +158,9 @@ direct_flush(DirectTable *table)
 	MemoryContext previous = MemoryContextSwitchTo(GetPerTupleMemoryContext(table->estate));
 
 	table_multi_insert(table->relation, table->waiting, count, GetCurrentCommandId(true), 0, NULL);
-	for (int i = 0; i < count && !conflict; i++)
-		index_row(table, table->waiting[i], &conflict);
+	for (int i = 0; i < count; i++)
+		index_row_at_once(table, table->waiting[i]);
 	MemoryContextSwitchTo(previous);
-	if (conflict)
-		ereport(ERROR, errcode(ERRCODE_UNIQUE_VIOLATION),
-				errmsg("duplicate key in table \"autoloader.%s\"",
-					   RelationGetRelationName(table->relation)));
 }
 
 void
@@ -207,7 +215,9 @@ direct_try_update(DirectTable *table, const GateArg *row, ItemPointer tid, bool 
 
 	if (!compat_update_row(table->relation, tid, slot, next_command(), wait, &needs_indexing))
 		return false;
-	if (needs_indexing)
+	if (needs_indexing && table->fails_at_once)
+		index_row_at_once(table, slot);
+	else if (needs_indexing)
 		index_row(table, slot, NULL);
 	*tid = slot->tts_tid;
 	return true;

@@ -20,6 +20,7 @@ typedef struct DirectTable
 	TupleTableSlot **waiting; /* rows that direct_append() has yet to write */
 	int waiting_count;
 	MemoryContext context;
+	bool fails_at_once; /* an update meets a taken key as direct_append() does */
 } DirectTable;
 
 extern DirectTable *direct_open(const char *name);

@@ -246,6 +246,12 @@ ledger_pages(Ledger *ledger)
 }
 
 bool
+ledger_is_empty(const Ledger *ledger)
+{
+	return direct_first("file", ledger->target, ForwardScanDirection, NULL, NULL).count == 0;
+}
+
+bool
 ledger_put(Ledger *ledger, LedgerEntry *entry)
 {
 	GateArg row[FILE_COLUMNS];
@@ -254,6 +260,12 @@ ledger_put(Ledger *ledger, LedgerEntry *entry)
 	if (ItemPointerIsValid(&entry->tid))
 		return direct_try_update(ledger->table, row, &entry->tid, ledger->wait);
 	return direct_try_insert(ledger->table, row, &entry->tid);
+}
+
+void
+ledger_presume_new(Ledger *ledger)
+{
+	ledger->table->fails_at_once = true;
 }
 
 void

@@ -98,7 +98,7 @@ extern LedgerLookup ledger_find_content(Ledger *ledger, const pg_uuid_t *hash, L
 
 /*
  * Inserts or updates.  False, with nothing written, if another transaction got there since the
- * lookup: look again.  If an update takes an identity that another has just taken, that is an
+ * lookup: look again.  If an update takes an identity that another entry has, that is an
  * error which ledger_lost_race() knows.
  */
 extern bool ledger_put(Ledger *ledger, LedgerEntry *entry);
@@ -109,6 +109,9 @@ extern bool ledger_remove(Ledger *ledger, LedgerEntry *entry);
  * one, up to ledger_close(), raises a unique violation.
  */
 extern void ledger_append(Ledger *ledger, const LedgerEntry *entry);
+
+/* From now on, an update that meets an identity in use raises that too, without waiting. */
+extern void ledger_presume_new(Ledger *ledger);
 
 extern bool ledger_lost_race(const ErrorData *error);
 
@@ -148,6 +151,9 @@ extern void ledger_each_done(Ledger *ledger, bool (*visit)(void *arg, uint64 key
 
 /* How many pages that call reads. */
 extern int64 ledger_pages(Ledger *ledger);
+
+/* As last committed. */
+extern bool ledger_is_empty(const Ledger *ledger);
 
 /* The ledger's key for a URL. */
 extern pg_uuid_t ledger_url_hash(const char *url);

@@ -222,7 +222,7 @@ decide(Group *group, Task *task, LedgerEntry *entry, Action *action)
 	const FileInfo *file = &task->file;
 
 	*action = ACTION_NONE;
-	if (group->presumes_new)
+	if (group->presumes_new && !group->is_stream)
 	{
 		*entry = (LedgerEntry){0};
 		return decide_new(group, file, entry, action);
@@ -236,7 +236,8 @@ decide(Group *group, Task *task, LedgerEntry *entry, Action *action)
 		return SETBACK_NONE;
 	}
 
-	if (file->identity != 0 && file->identity != entry->loaded.identity)
+	if (file->identity != 0 && file->identity != entry->loaded.identity &&
+		!(group->presumes_new && entry->loaded.kind == PART_NONE))
 	{
 		Setback setback = rename_arrive(group, &task->file, entry);
 

@@ -30,6 +30,7 @@ struct Sieve
 	Fault refusal;
 
 	int64 lookups;
+	bool found_no_history; /* at the start, so there is nothing to look up */
 	bool has_read_ledger;
 	HashSet done;
 	HashSet failed;
@@ -133,6 +134,8 @@ sift_part(Sieve *sieve, Discovery *part)
 	Ledger *ledger = ledger_open(load_history_owner(sieve->flow->relid), false);
 	int kept = 0;
 
+	if (sieve->lookups == 0 && part->count == PART_FILES)
+		sieve->found_no_history = ledger_is_empty(ledger);
 	sieve->lookups += part->count;
 	if (!sieve->has_read_ledger && sieve->lookups * PAGES_PER_LOOKUP > ledger_pages(ledger) &&
 		part->count > PART_FILES / 10)
@@ -174,7 +177,8 @@ sieve_next(Sieve *sieve, Discovery *part)
 		(Discovery){.files = MemoryContextAlloc(sieve->part_context, PART_FILES * sizeof(FileInfo)),
 					.all_new = !sieve->flow->options->force};
 	list_part(sieve, part);
-	if (part->count > 0 && OidIsValid(sieve->flow->relid) && !sieve->flow->options->force)
+	if (part->count > 0 && OidIsValid(sieve->flow->relid) && !sieve->flow->options->force &&
+		!sieve->found_no_history)
 		sift_part(sieve, part);
 	return true;
 }

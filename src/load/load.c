@@ -104,6 +104,8 @@ load_group(void *arg)
 
 	sink_take_turn(group->flow->relid, group->flow->options);
 	group->ledger = ledger_open(owner, !group->is_stream);
+	if (group->presumes_new)
+		ledger_presume_new(group->ledger);
 	group->history = history_open(owner);
 	for (; load->current < load->end; load->current++)
 	{

@@ -54,7 +54,7 @@ typedef struct LoadRun
 	 */
 	void (*commit)(void);
 
-	bool all_new; /* the ledger knew none of the files when they were listed */
+	bool all_new; /* nothing of these files was known to be loaded, by their paths */
 	LoadTotals totals;
 	ErrorData *halted; /* by FAIL UPDATE, at a file that is left with those after it */
 } LoadRun;

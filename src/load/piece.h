@@ -57,7 +57,7 @@ typedef struct Group
 	const Flow *flow;
 	bool is_stream;
 	bool careful;	   /* as in SinkSpec */
-	bool presumes_new; /* files are not looked up: the claim on a known one fails */
+	bool presumes_new; /* files are not searched for: the claim on a known one fails */
 	MemoryContext context;
 	Phase phase;
 	LoadTotals totals;

@@ -87,6 +87,12 @@ report_progress(const Pour *pour)
 	pgstat_progress_update_multi_param(lengthof(which), which, values);
 }
 
+static bool
+may_claim_later(const Pour *pour)
+{
+	return pour->group->presumes_new && !ItemPointerIsValid(&pour->entry->tid);
+}
+
 /* Sets "is_final" if the claim already says all there is to say. */
 static Setback
 pour_rows(Pour *pour, bool *is_final)
@@ -108,7 +114,7 @@ pour_rows(Pour *pour, bool *is_final)
 												  : SETBACK_CONTINUED;
 
 		*is_final = !pour->claimed && status == SCAN_LAST_ROWS;
-		if (!pour->claimed && !(*is_final && group->presumes_new) &&
+		if (!pour->claimed && !(*is_final && may_claim_later(pour)) &&
 			!write_entry(pour, part_so_far(pour, rows->count)))
 			return SETBACK_OVERTAKEN;
 		if (rows->count == 0)

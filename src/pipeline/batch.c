@@ -216,6 +216,7 @@ claim_entries(const Runner *runner, List *entries, FileBatch *batch)
 
 	list_sort(entries, compare_entries);
 	batch->claim = claim.claimed_at;
+	batch->all_new = true;
 	batch->files = palloc(list_length(entries) * sizeof(FileInfo));
 	foreach (cell, entries)
 	{
@@ -229,6 +230,7 @@ claim_entries(const Runner *runner, List *entries, FileBatch *batch)
 		}
 		claim.url_hashes[claim.count++] = ledger_url_hash(entry->file.url);
 		batch->files[batch->count++] = entry->file;
+		batch->all_new &= entry->loaded.kind == PART_NONE;
 		bytes += entry->file.size;
 	}
 	claims_add(&claim, load_history_owner(runner->flow.relid));

@@ -16,6 +16,7 @@ typedef struct FileBatch
 	TimestampTz claim;
 	FileInfo *files; /* in the order to load them */
 	int count;
+	bool all_new; /* no part of any is loaded */
 
 	/* What is left; the times are sure only if there is no more. */
 	bool more;

@@ -129,6 +129,7 @@ load_batch(Loading *loading, FileBatch *batch)
 	look_again(loading, batch);
 
 	current = loading;
+	loading->run.all_new = batch->all_new;
 	loading->recorded = loading->run.totals = (LoadTotals){0};
 	LockRelationOid(runner->flow.relid, RowExclusiveLock);
 	load_files(&loading->run, batch->files, batch->count);
