@@ -188,19 +188,29 @@ store_element(const ElementType *element, Datum value, size_t size, char *place)
 	}
 }
 
-/* An array with no NULL.  construct_md_array() would copy each short varlena an extra time. */
+static void
+mark_present(bits8 *bitmap, const uint8 *states, int count)
+{
+	for (int i = 0; i < count; i++)
+		bitmap[i / 8] |= (states[i] == VALUE_PRESENT) << (i % 8);
+}
+
+/* construct_md_array() would copy each short varlena an extra time. */
 static Verdict
 pack_array(const Converter *converter, const CellArray *array, const RowsColumn *in, Arena *arena,
 		   Datum *value)
 {
 	const ElementType element = *(ElementType *) converter->state;
 	size_t alignment = att_align_nominal(1, element.alignment);
-	int dimensions = array->count > 0 ? array->dimensions : 0;
-	size_t start = ARR_OVERHEAD_NONULLS(dimensions);
+	int count = array->count, dimensions = count > 0 ? array->dimensions : 0;
+	bool has_nulls = memchr(in->states, VALUE_NULL, count) != NULL;
+	size_t start =
+		has_nulls ? ARR_OVERHEAD_WITHNULLS(dimensions, count) : ARR_OVERHEAD_NONULLS(dimensions);
 	size_t size = start;
 
-	for (int i = 0; i < array->count; i++)
-		size += TYPEALIGN(alignment, element_size(&element, in->values[i]));
+	for (int i = 0; i < count; i++)
+		if (in->states[i] == VALUE_PRESENT)
+			size += TYPEALIGN(alignment, element_size(&element, in->values[i]));
 	if (!AllocSizeIsValid(size))
 		return MISFIT_LENGTH;
 
@@ -209,40 +219,24 @@ pack_array(const Converter *converter, const CellArray *array, const RowsColumn 
 
 	SET_VARSIZE(result, size);
 	result->ndim = dimensions;
+	result->dataoffset = has_nulls ? (int32) start : 0;
 	result->elemtype = converter->inner->type;
 	for (int i = 0; i < dimensions; i++)
 	{
 		ARR_DIMS(result)[i] = array->lengths[i];
 		ARR_LBOUND(result)[i] = array->lower_bounds[i];
 	}
-	for (int i = 0; i < array->count; i++)
+	if (has_nulls)
+		mark_present(ARR_NULLBITMAP(result), in->states, count);
+	for (int i = 0; i < count; i++)
 	{
+		if (in->states[i] != VALUE_PRESENT)
+			continue;
 		size = element_size(&element, in->values[i]);
 		store_element(&element, in->values[i], size, place);
 		place += TYPEALIGN(alignment, size);
 	}
 	*value = PointerGetDatum(result);
-	return FITS;
-}
-
-static Verdict
-construct_with_nulls(const Converter *converter, CellArray *array, const RowsColumn *in,
-					 Arena *arena, Datum *value)
-{
-	const ElementType *element = converter->state;
-	bool *nulls = arena_alloc_or_raise(arena, array->count);
-	size_t size = ARR_OVERHEAD_WITHNULLS(array->dimensions, array->count);
-
-	for (int i = 0; i < array->count; i++)
-	{
-		if (!(nulls[i] = in->states[i] == VALUE_NULL))
-			size += MAXALIGN(element_size(element, in->values[i]));
-	}
-	if (!AllocSizeIsValid(size))
-		return MISFIT_LENGTH;
-	*value = PointerGetDatum(construct_md_array(
-		in->values, nulls, array->dimensions, array->lengths, array->lower_bounds,
-		converter->inner->type, element->length, element->by_value, element->alignment));
 	return FITS;
 }
 
@@ -260,8 +254,6 @@ convert_array(Converter *converter, const Cell *cell, Conversion *pass, Datum *v
 
 	if ((verdict = convert_elements(converter, &array, pass, &elements)) != FITS)
 		return verdict;
-	if (memchr(elements.states, VALUE_NULL, array.count) != NULL)
-		return construct_with_nulls(converter, &array, &elements, pass->arena, value);
 	return pack_array(converter, &array, &elements, pass->arena, value);
 }
 

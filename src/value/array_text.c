@@ -12,7 +12,7 @@ typedef struct ArrayParser
 	CellArray *array;
 } ArrayParser;
 
-static bool
+static inline bool
 take_mark(Cursor *text, char mark)
 {
 	cursor_skip_blanks(text);
@@ -55,6 +55,38 @@ take_bounds(Cursor *text, CellArray *array)
 	return array->dimensions == 0 || take_mark(text, '=');
 }
 
+static inline void
+add_element(CellArray *array, Cursor text, bool literal)
+{
+	bool is_null = !literal && cursor_left(&text) == 4 && cursor_is(text, "null");
+
+	array->cells[array->count++] = (Cell){.bytes = text.at,
+										  .length = (uint32_t) cursor_left(&text),
+										  .kind = is_null ? CELL_NULL : CELL_TEXT};
+}
+
+/* An element with no quote, escape or space, such as a number, needs no copy. */
+static inline bool
+take_bare_element(ArrayParser *parser)
+{
+	const char *start = parser->text.at;
+
+	for (const char *at = start; at < parser->text.end; at++)
+	{
+		if (*at == parser->delimiter || *at == '}')
+		{
+			if (at == start)
+				return false;
+			add_element(parser->array, (Cursor){start, at}, false);
+			parser->text.at = at;
+			return true;
+		}
+		if ((uint8_t) *at <= '"' || *at == '\\' || *at == '{')
+			break;
+	}
+	return false;
+}
+
 static bool
 take_element(ArrayParser *parser)
 {
@@ -78,12 +110,7 @@ take_element(ArrayParser *parser)
 			end = parser->unescaped;
 		text->at++;
 	}
-
-	bool is_null = !literal && cursor_is((Cursor){start, end}, "null");
-
-	parser->array->cells[parser->array->count++] = (Cell){.bytes = start,
-														  .length = (uint32_t) (end - start),
-														  .kind = is_null ? CELL_NULL : CELL_TEXT};
+	add_element(parser->array, (Cursor){start, end}, literal);
 	return quoted || end > start;
 }
 
@@ -105,7 +132,8 @@ take_level(ArrayParser *parser, int level)
 		{
 			if (array->dimensions == 0)
 				array->dimensions = level + 1;
-			if (array->dimensions != level + 1 || !take_element(parser))
+			if (array->dimensions != level + 1 ||
+				!(take_bare_element(parser) || take_element(parser)))
 				return false;
 		}
 		length++;

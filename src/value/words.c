@@ -143,9 +143,12 @@ bytea_read(Cursor text, char *out, size_t *length)
 bool
 is_null_spelling(Cursor text)
 {
-	if (cursor_left(&text) <= MAX_NULL_SPELLING_LENGTH)
-		for (const char *const *spelling = null_spellings; *spelling != NULL; spelling++)
-			if (cursor_is(text, *spelling))
-				return true;
+	if (text.at == text.end || cursor_left(&text) > MAX_NULL_SPELLING_LENGTH)
+		return false;
+
+	/* The first byte, in either letter case, rules out most. */
+	for (const char *const *spelling = null_spellings; *spelling != NULL; spelling++)
+		if ((**spelling | 0x20) == (*text.at | 0x20) && cursor_is(text, *spelling))
+			return true;
 	return false;
 }

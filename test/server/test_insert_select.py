@@ -89,7 +89,8 @@ ROW_BY_ROW = {
     ),
     "trigger": (
         f"""{PARTITIONED}; CREATE FUNCTION skip() RETURNS trigger AS 'BEGIN RETURN NULL; END'
-        LANGUAGE plpgsql; CREATE TRIGGER skip BEFORE INSERT ON t1 FOR ROW EXECUTE FUNCTION skip()""",
+        LANGUAGE plpgsql;
+        CREATE TRIGGER skip BEFORE INSERT ON t1 FOR ROW EXECUTE FUNCTION skip()""",
         ALL,
     ),
 }
