@@ -9,15 +9,10 @@
 
 #include "utils/jsonb.h"
 
-#include "scan/scan.h"
-
 /* Gives the number of records that are bad no longer. */
 extern int64 repair_bad_records(Oid relid, Jsonb *overrides);
 
 /* Gives the number of rows that were changed. */
 extern int64 repair_rescued(Oid relid, Jsonb *overrides);
-
-/* A kept value as a cell again, as a file of this shape gave it. */
-extern Cell cell_from_jsonb(JsonbValue *value, const FileShape *shape);
 
 #endif

@@ -3,20 +3,24 @@
  *	  Trying bad records again, from the fields that were kept of them.
  *
  * They go through the same scan and sink as a file.  Those that load become a new piece of their
- * file, so that replacing the file takes them too.
+ * file, so that replacing the file takes them too.  In an upsert that goes by the order of loading
+ * they keep their first load's number instead, and with it their place in that order.
  */
 #include "postgres.h"
 
-#include "mb/pg_wchar.h"
+#include "catalog/pg_type.h"
 #include "miscadmin.h"
+#include "parser/parse_coerce.h"
 #include "utils/acl.h"
 #include "utils/guc.h"
+#include "utils/lsyscache.h"
 #include "utils/memutils.h"
 
 #include "catalog/expectations.h"
 #include "catalog/gate.h"
 #include "catalog/history.h"
 #include "catalog/inbox.h"
+#include "load/kept.h"
 #include "load/recipe.h"
 #include "load/repair.h"
 #include "load/target.h"
@@ -31,7 +35,9 @@ typedef struct Retry
 	Oid role;
 	int64 load_id;
 	LoadRecord piece;
-	FileInfo file;
+	FileInfo file;			/* under the URL that it was loaded from */
+	const char *ledger_url; /* where it is now */
+	bool keeps_place;
 	GateResult records;	  /* row_number, line, fields */
 	const char **reasons; /* for each: why it is still bad, or NULL */
 	SinkHindsight hindsight;
@@ -42,128 +48,18 @@ typedef struct Retry
 	int count;
 } Retry;
 
-typedef struct RecordReader
-{
-	Reader reader;
-	Batch batch;
-} RecordReader;
-
-Cell
-cell_from_jsonb(JsonbValue *value, const FileShape *shape)
-{
-	if (value->type == jbvNull)
-		return (Cell){.kind = CELL_NULL};
-	if (value->type == jbvBool)
-		return (Cell){.kind = CELL_BOOL, .integer = value->val.boolean};
-
-	const char *text = value->type == jbvString
-						   ? pnstrdup(value->val.string.val, value->val.string.len)
-						   : JsonbToCString(NULL, &JsonbValueToJsonb(value)->root, 0);
-
-	text = pg_server_to_any(text, (int) strlen(text), PG_UTF8);
-
-	Cell cell = {.bytes = text, .length = strlen(text)};
-
-	if (value->type != jbvString)
-		cell.kind = value->type == jbvNumeric ? CELL_NUMBER : CELL_JSON;
-	else
-	{
-		cell.kind = shape->is_untyped ? CELL_TEXT : CELL_STRING;
-		cell.flags = (*text == '\0' ? CELL_QUOTED : 0) | (shape->is_xml ? CELL_REPEATABLE : 0);
-	}
-	return cell;
-}
-
-static bool
-give_batch(Reader *reader, Batch *batch, Fault *fault)
-{
-	RecordReader *records = (RecordReader *) reader;
-
-	*batch = records->batch;
-	records->batch.count = 0;
-	return true;
-}
-
-static void
-close_nothing(Reader *reader)
-{
-}
-
-static Cell *
-column_named(List **names, List **columns, Cell name, int count)
-{
-	ListCell *cell;
-
-	foreach (cell, *names)
-	{
-		if (strcmp(lfirst(cell), name.bytes) == 0)
-			return list_nth(*columns, foreach_current_index(cell));
-	}
-	*names = lappend(*names, (char *) name.bytes);
-	*columns = lappend(*columns, palloc0(count * sizeof(Cell)));
-	return llast(*columns);
-}
-
-static Reader *
-make_reader(Batch batch, List *names, List *columns)
-{
-	bool positional = true;
-	Fault fault;
-
-	batch.column_count = list_length(columns);
-	batch.columns = palloc(batch.column_count * sizeof(BatchColumn));
-	for (int i = 0; i < batch.column_count; i++)
-	{
-		batch.columns[i] = (BatchColumn){i, list_nth(columns, i)};
-		positional &= strcmp(list_nth(names, i), psprintf("_c%d", i)) == 0;
-	}
-
-	RecordReader *records = malloc(sizeof(RecordReader));
-	bool complete = records != NULL;
-
-	if (complete)
-		*records = (RecordReader){
-			{.next = give_batch, .close = close_nothing, .positional = positional}, batch};
-	for (int i = 0; complete && i < batch.column_count; i++)
-		complete = reader_add_field(&records->reader, list_nth(names, i),
-									strlen(list_nth(names, i)), (DeclaredType){0}, &fault) >= 0;
-	if (!complete)
-	{
-		if (records != NULL)
-			reader_close(&records->reader);
-		ereport(ERROR, errcode(ERRCODE_OUT_OF_MEMORY), errmsg("out of memory"));
-	}
-	return &records->reader;
-}
-
 static Reader *
 read_records(const Retry *retry)
 {
-	Batch batch = {.count = retry->count, .last = true};
-	List *names = NIL;
-	List *columns = NIL;
+	Jsonb **fields = palloc(retry->count * sizeof(Jsonb *));
+	int64 *lines = palloc(retry->count * sizeof(int64));
 
-	batch.records = palloc0(batch.count * sizeof(Record));
-	for (int i = 0; i < batch.count; i++)
+	for (int i = 0; i < retry->count; i++)
 	{
-		const GateResult *records = &retry->records;
-		int row = retry->first + i;
-		JsonbIterator *iterator = JsonbIteratorInit(&gate_jsonb(records, row, 2)->root);
-		JsonbValue key;
-		JsonbValue value;
-
-		batch.records[i].line = DatumGetInt64(gate_value(records, row, 1));
-		JsonbIteratorNext(&iterator, &key, true);
-		while (JsonbIteratorNext(&iterator, &key, true) == WJB_KEY)
-		{
-			Cell *cells =
-				column_named(&names, &columns, cell_from_jsonb(&key, &retry->shape), batch.count);
-
-			JsonbIteratorNext(&iterator, &value, true);
-			cells[i] = cell_from_jsonb(&value, &retry->shape);
-		}
+		lines[i] = DatumGetInt64(gate_value(&retry->records, retry->first + i, 1));
+		fields[i] = gate_jsonb(&retry->records, retry->first + i, 2);
 	}
-	return make_reader(batch, names, columns);
+	return kept_records_open(fields, lines, retry->count, &retry->shape);
 }
 
 static int64
@@ -217,7 +113,7 @@ load_run(Retry *retry, Sink *sink)
 {
 	ScanFile request = {
 		.file = &retry->file,
-		.load_id = retry->piece.load_id,
+		.load_id = retry->keeps_place ? retry->load_id : retry->piece.load_id,
 		.records_before = row_number(retry, retry->first) - 1,
 		.evolved = true,
 		.reader = read_records(retry),
@@ -323,7 +219,7 @@ update_records(const Retry *retry)
 			 "WHERE target = (SELECT target FROM load) AND url_hash = $6 AND file_id = $2",
 			 ARG_INT8(retry->load_id), ARG_INT8(retry->piece.file_id), ARG_INT8(repaired),
 			 ARG_INT8(retry->piece.rows.loaded), ARG_INT8(retry->piece.rows.rescued),
-			 arg_pointer(UUIDOID, (pg_uuid_t[]){ledger_url_hash(retry->file.url)}));
+			 arg_pointer(UUIDOID, (pg_uuid_t[]){ledger_url_hash(retry->ledger_url)}));
 	return repaired;
 }
 
@@ -381,44 +277,80 @@ retry_load(Retry *retry)
 }
 
 static FileInfo
-file_as_loaded(Oid root, const char *url)
+file_as_loaded(Oid root, const char *url, const char *ledger_url)
 {
 	Ledger *ledger = ledger_open(root, true);
 	LedgerEntry entry;
 
-	ledger_find(ledger, url, &entry);
+	ledger_find(ledger, ledger_url, &entry);
 	ledger_close(ledger);
 	entry.file.url = url;
 	return entry.file;
 }
 
+/* Lets no record overwrite a row that came after it.  False if the table cannot tell. */
+static bool
+sequence_by_load(Flow *flow)
+{
+	static const char *const names[] = {"_load_id", "_row_number"};
+	Options *options = palloc(sizeof(Options));
+
+	if (flow->options->merge_keys == NIL || flow->options->sequence_by != NIL)
+		return false;
+	*options = *flow->options;
+	for (size_t i = 0; i < lengthof(names); i++)
+	{
+		Oid type = get_atttype(flow->relid, get_attnum(flow->relid, names[i]));
+
+		if (!OidIsValid(type) || TypeCategory(type) != TYPCATEGORY_NUMERIC)
+			break;
+		options->sequence_by = lappend(options->sequence_by, pstrdup(names[i]));
+	}
+	flow->options = options;
+	return options->sequence_by != NIL;
+}
+
+static Retry
+plan_retry(Oid relid, const GateResult *loads, uint64 row, Jsonb *overrides)
+{
+	Oid root = load_history_owner(relid);
+	Jsonb *recipe = gate_jsonb(loads, row, 5);
+	Retry retry = {
+		.flow = recipe_flow(relid, recipe, overrides),
+		.shape = recipe_shape(recipe),
+		.role = DatumGetObjectId(gate_value(loads, row, 2)),
+		.load_id = DatumGetInt64(gate_value(loads, row, 0)),
+		.piece = {.file_id = DatumGetInt64(gate_value(loads, row, 1)),
+				  .url = gate_string(loads, row, 3),
+				  .stream_name = gate_string(loads, row, 4),
+				  .recipe = recipe},
+		.ledger_url = gate_string(loads, row, 6),
+	};
+
+	retry.file = file_as_loaded(root, retry.piece.url, retry.ledger_url);
+	retry.flow->expectations = expectations_uncounted(root, retry.piece.stream_name);
+	retry.keeps_place = sequence_by_load(retry.flow);
+	return retry;
+}
+
 int64
 repair_bad_records(Oid relid, Jsonb *overrides)
 {
-	Oid root = load_history_owner(relid);
-	GateResult loads = GATE("SELECT load_id, file_id, role, url, stream_name, recipe "
-							"FROM autoloader.load WHERE recipe IS NOT NULL AND load_id IN ("
-							"  SELECT load_id FROM autoloader.bad_record WHERE target = $1) "
-							"ORDER BY load_id",
-							ARG_TABLE(root));
+	GateResult loads =
+		GATE("SELECT l.load_id, file_id, l.role, l.url, l.stream_name, l.recipe,"
+			 "  coalesce(f.url, l.url) "
+			 "FROM autoloader.load l LEFT JOIN autoloader.file f USING (target, file_id) "
+			 "WHERE l.recipe IS NOT NULL AND l.load_id IN ("
+			 "  SELECT load_id FROM autoloader.bad_record WHERE target = $1) "
+			 "ORDER BY l.load_id",
+			 ARG_TABLE(load_history_owner(relid)));
 	int64 repaired = 0;
 
 	target_check(relid);
 	for (uint64 i = 0; i < loads.count; i++)
 	{
-		Retry retry = {
-			.flow = recipe_flow(relid, gate_jsonb(&loads, i, 5), overrides),
-			.shape = recipe_shape(gate_jsonb(&loads, i, 5)),
-			.role = DatumGetObjectId(gate_value(&loads, i, 2)),
-			.load_id = DatumGetInt64(gate_value(&loads, i, 0)),
-			.piece = {.file_id = DatumGetInt64(gate_value(&loads, i, 1)),
-					  .url = gate_string(&loads, i, 3),
-					  .stream_name = gate_string(&loads, i, 4),
-					  .recipe = gate_jsonb(&loads, i, 5)},
-			.file = file_as_loaded(root, gate_string(&loads, i, 3)),
-		};
+		Retry retry = plan_retry(relid, &loads, i, overrides);
 
-		retry.flow->expectations = expectations_uncounted(root, retry.piece.stream_name);
 		if (!runs_user_code(retry.flow) || has_privs_of_role(GetUserId(), retry.role))
 			repaired += retry_load(&retry);
 		else

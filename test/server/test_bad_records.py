@@ -98,6 +98,32 @@ def test_retry_bad_records(writer_db, landing):
     assert db.rows("TABLE autoloader.bad_records") == []
 
 
+def test_a_retried_record_overwrites_only_what_came_before_it(writer_db, landing):
+    db = writer_db
+    db.execute(
+        "CREATE TABLE t (k int PRIMARY KEY, n int CONSTRAINT small CHECK (n < 100), "
+        "_load_id bigint, _row_number bigint)"
+    )
+    for name, rows in {"a": "1,1\n", "b": "1,101\n2,102\n3,103\n3,3\n", "c": "2,2\n"}.items():
+        (landing / f"{name}.csv").write_text("k,n\n" + rows)
+        db.copy_into("t", landing, mergeKeys="k")
+    db.execute("ALTER TABLE t DROP CONSTRAINT small")
+    db.execute("SELECT autoloader.retry_bad_records('t')")
+    assert db.rows("SELECT k, n FROM t ORDER BY k") == [(1, 101), (2, 2), (3, 3)]
+    assert db.rows("SELECT FROM autoloader.bad_records") == []
+
+
+def test_retry_after_the_file_was_renamed(db, landing):
+    db.execute("CREATE TABLE t (n int CONSTRAINT small CHECK (n < 100), _file_size bigint)")
+    (landing / "a.csv").write_text("n\n1\n100\n")
+    db.copy_into("t", landing)
+    (landing / "a.csv").rename(landing / "b.csv")
+    db.copy_into("t", landing)
+    db.execute("ALTER TABLE t DROP CONSTRAINT small; SELECT autoloader.retry_bad_records('t')")
+    assert db.rows("TABLE t") == [(1, 8), (100, 8)]
+    assert db.rows("SELECT rows_loaded, rows_rejected FROM autoloader.files") == [(2, 0)]
+
+
 def test_retry_goes_through_the_query(db, landing):
     db.execute("CREATE TABLE t (id int, cents int CHECK (cents < 500))")
     (landing / "a.json").write_text('{"id": 1, "euros": 1}\n{"id": 2, "euros": 7}\n')
