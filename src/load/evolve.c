@@ -361,7 +361,11 @@ evolve_query(Evolution *evolution)
 	List *lacking = layout->mode == EVOLVE_NONE ? NIL : results_lacking(evolution);
 
 	evolution->fields = without_columns(evolution->fields, lacking);
-	if (lacking != NIL && (layout->mode == EVOLVE_FAIL || guarded(describe_results, evolution)))
+
+	bool is_empty = evolution->fields == NIL && schema_find_role(layout->input, COLUMN_DATA) < 0;
+
+	if (lacking != NIL &&
+		(layout->mode == EVOLVE_FAIL || is_empty || guarded(describe_results, evolution)))
 		evolve_refuse_result(flow, lacking);
 
 	schema_apply(layout->input, evolution->fields);

@@ -67,6 +67,7 @@ group_open_sink(Group *group)
 		.options = flow->options,
 		.input = group->layout.input,
 		.query = flow->query,
+		.from_files = true,
 		.reject =
 			group->careful && flow->options->mode != PARSE_FAIL_FAST ? reject_refused_row : NULL,
 		.arg = group,
@@ -134,6 +135,8 @@ group_finish(Group *group)
 		inbox_announce(load_history_owner(group->flow->relid), INBOX_CHANGED);
 	if (group->flow->query == NULL && !layout->is_stored)
 		layout_store(layout, group->flow, "first seen", NULL);
+	else if (!layout->is_stored && group->totals.rows.loaded > 0)
+		target_begin_history(group->flow);
 	else if (layout->input->learned)
 		layout_store(layout, group->flow, NULL, NULL);
 	pgstat_progress_end_command();

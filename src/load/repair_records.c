@@ -145,6 +145,7 @@ load_records(void *arg)
 		.options = flow->options,
 		.input = layout.input,
 		.query = flow->query,
+		.from_files = true,
 		.reject = still_refused,
 		.arg = retry,
 		.hindsight = &retry->hindsight,

@@ -310,8 +310,12 @@ layout_store(const Layout *layout, const Flow *flow, const char *change, const c
 void
 target_begin_history(const Flow *flow)
 {
-	Layout layout = layout_open(flow, AccessShareLock);
+	Flow plain = *flow;
+
+	plain.query = NULL;
+
+	Layout layout = layout_open(&plain, AccessShareLock);
 
 	if (!layout.is_stored)
-		layout_store(&layout, flow, "first seen", NULL);
+		layout_store(&layout, &plain, "first seen", NULL);
 }

@@ -98,9 +98,24 @@ parse_duration(const OptionDef *def, const char *text)
 	return (int64) duration;
 }
 
-static TimestampTz
-parse_time(const char *text, const char *zone)
+/* Such a date would be read by DateStyle, which a stream's worker need not share with its maker. */
+static bool
+has_day_or_month_first(const char *text)
 {
+	text += strspn(text, " ");
+
+	size_t digits = strspn(text, "0123456789");
+
+	return digits > 0 && digits < 3 && strspn(text + digits, "./- ") > 0 &&
+		   isdigit((unsigned char) text[digits + 1]);
+}
+
+static TimestampTz
+parse_time(const OptionDef *def, const char *text, const char *zone)
+{
+	if (has_day_or_month_first(text))
+		refuse(def, text, "a time with the year first, such as \"2026-04-03 12:00\"");
+
 	int guc_level = NewGUCNestLevel();
 	int32 east;
 
@@ -169,7 +184,7 @@ option_assign(Options *options, const OptionDef *def, const char *text, List *it
 			*(int64 *) field = parse_duration(def, text);
 			break;
 		case OPTION_TIME:
-			*(TimestampTz *) field = parse_time(text, options->values.time_zone);
+			*(TimestampTz *) field = parse_time(def, text, options->values.time_zone);
 			break;
 		case OPTION_MOOT:
 			ereport(NOTICE, errmsg("option \"%s\" is not needed and has no effect", def->name),

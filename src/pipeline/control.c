@@ -10,7 +10,9 @@
 #include "pgtime.h"
 #include "utils/acl.h"
 #include "utils/lsyscache.h"
+#include "utils/syscache.h"
 
+#include "compat.h"
 #include "load/target.h"
 #include "pipeline/control.h"
 #include "pipeline/locks.h"
@@ -96,6 +98,25 @@ pipeline_of(List *flows)
 	return &((FlowDef *) linitial(flows))->pipeline;
 }
 
+/* What a dropped role left behind falls to the owner of its tables. */
+static bool
+may_manage(List *flows)
+{
+	Oid owner = pipeline_of(flows)->owner;
+	bool owns_tables = true;
+	ListCell *cell;
+
+	if (has_privs_of_role(GetUserId(), owner))
+		return true;
+	foreach (cell, flows)
+	{
+		Oid table = ((FlowDef *) lfirst(cell))->target;
+
+		owns_tables &= OidIsValid(table) && compat_owns_table(table, GetUserId());
+	}
+	return owns_tables && !SearchSysCacheExists1(AUTHOID, ObjectIdGetDatum(owner));
+}
+
 List *
 pipeline_find_owned(const char *name, bool missing_ok)
 {
@@ -105,7 +126,7 @@ pipeline_find_owned(const char *name, bool missing_ok)
 		ereport(ERROR, errcode(ERRCODE_UNDEFINED_OBJECT),
 				errmsg("stream or pipeline \"%s\" does not exist", name),
 				errhint("Their names are in autoloader.streams."));
-	if (flows != NIL && !has_privs_of_role(GetUserId(), pipeline_of(flows)->owner))
+	if (flows != NIL && !may_manage(flows))
 		ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
 				errmsg("must be owner of stream or pipeline \"%s\"", name));
 	return flows;

@@ -105,7 +105,7 @@ static bool
 leads_to_array(const Binding *binding, const BoundField *field)
 {
 	return field->match.column >= 0 &&
-		   type_is_array(binding->schema->columns[field->match.column].type);
+		   type_is_array(column_as_scanned(&binding->schema->columns[field->match.column])->type);
 }
 
 static bool

@@ -12,7 +12,7 @@
 Converter *
 scan_converter(FileScan *scan, int index)
 {
-	const Column *column = &scan->spec.schema->columns[index];
+	const Column *column = column_as_scanned(&scan->spec.schema->columns[index]);
 	ScanColumn *state = &scan->columns[index];
 
 	if (state->converter == NULL)

@@ -41,7 +41,17 @@ typedef struct Column
 	bool is_identity;  /* or serial */
 	Spelling spelling; /* what earlier files have settled */
 	List *fields;	   /* the field names mapped to it so far */
+
+	/* If a query only passes it on to a column of another type: that one, for a scan to fill */
+	const struct Column *passed_to;
 } Column;
+
+/* The column whose type a scan gives to the values. */
+static inline const Column *
+column_as_scanned(const Column *column)
+{
+	return column->passed_to != NULL ? column->passed_to : column;
+}
 
 typedef struct Schema
 {

@@ -85,7 +85,7 @@ sink_open(const SinkSpec *spec)
 	sink->batch_context =
 		AllocSetContextCreate(CurrentMemoryContext, "autoloader batch", ALLOCSET_DEFAULT_SIZES);
 	if (spec->query)
-		sink->transform = transform_create(spec->query, spec->input, sink->target, spec->options);
+		sink->transform = transform_create(spec, sink->target);
 	if (spec->expectations != NIL)
 		sink->checker = checker_create(spec->expectations, sink->target->desc);
 	filling.relid = spec->relid;

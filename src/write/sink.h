@@ -39,6 +39,7 @@ typedef struct SinkSpec
 	 */
 	Schema *input;
 	const char *query;
+	bool from_files; /* so the sink may set "passed_to" in the input's columns */
 
 	/*
 	 * If NULL, a row that the query or the table refuses is an error.  If set, the sink takes care:

@@ -8,27 +8,14 @@
  */
 #include "postgres.h"
 
-#include "catalog/pg_type.h"
 #include "executor/executor.h"
-#include "nodes/makefuncs.h"
-#include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
-#include "parser/parse_coerce.h"
-#include "parser/parse_collate.h"
 #include "utils/builtins.h"
-#include "utils/lsyscache.h"
 
 #include "format/reader.h"
 #include "write/managed.h"
-#include "write/query.h"
+#include "write/supply.h"
 #include "write/transform.h"
-
-/* Where one of the target's columns comes from.  With both set, it is a source column, cast. */
-typedef struct Supply
-{
-	int source; /* the source column that it repeats, or -1 */
-	int result; /* its index among the plan's results, or -1 */
-} Supply;
 
 struct Transform
 {
@@ -36,6 +23,7 @@ struct Transform
 	const Destination *target;
 	Statement *statement;
 	Supply *supplies;
+	List *checked;	  /* the columns whose supply has a "loss" */
 	int result_count; /* the origin comes after these, and then any that are only computed */
 
 	/* Of the current batch */
@@ -47,167 +35,10 @@ struct Transform
 	int settled; /* "count" after the last run that succeeded */
 };
 
-typedef struct Planning
-{
-	SourceQuery *query;
-	const Schema *source;
-	const Destination *target;
-	Supply *supplies;
-	List *results; /* of expressions */
-	List *dropped; /* results that fill no column, but give the query its number of rows */
-} Planning;
-
 TupleDesc
 transform_describe(const char *query, const Schema *source)
 {
 	return ExecCleanTypeFromTL(query_parse(query, source)->query->targetList);
-}
-
-/* As INSERT would; but text, which is all that some files have, may become any type. */
-static Expr *
-cast_to_column(Expr *expression, Form_pg_attribute column)
-{
-	ParseState *state = make_parsestate(NULL);
-	Node *value = (Node *) expression;
-	Oid type = exprType(value);
-
-	if (type == TEXTOID && !can_coerce_type(1, &type, &column->atttypid, COERCION_ASSIGNMENT))
-	{
-		CoerceViaIO *parsed = makeNode(CoerceViaIO);
-
-		parsed->arg = expression;
-		parsed->resulttype = getBaseType(column->atttypid);
-		parsed->coerceformat = COERCE_IMPLICIT_CAST;
-		parsed->location = -1;
-		value = (Node *) parsed;
-	}
-	value = coerce_to_target_type(state, value, exprType(value), column->atttypid,
-								  column->atttypmod, COERCION_ASSIGNMENT, COERCE_IMPLICIT_CAST, -1);
-	if (!value)
-		ereport(ERROR, errcode(ERRCODE_DATATYPE_MISMATCH),
-				errmsg("column \"%s\" is of type %s but the query gives type %s",
-					   NameStr(column->attname), format_type_be(column->atttypid),
-					   format_type_be(type)),
-				errhint("Cast the value in the query, or declare its type in schemaHints."));
-	assign_expr_collations(state, value);
-	return (Expr *) value;
-}
-
-static bool
-fits_as_it_is(const Column *source, Form_pg_attribute column)
-{
-	return source->type == column->atttypid &&
-		   (column->atttypmod < 0 || source->typmod == column->atttypmod);
-}
-
-/* "attribute" is that of "source" which the column repeats, or 0; "expression" may then be NULL. */
-static void
-supply_column(Planning *planning, int column, Expr *expression, AttrNumber attribute)
-{
-	Form_pg_attribute form = TupleDescAttr(planning->target->desc, column);
-	Supply *supply = &planning->supplies[column];
-
-	if (supply->source >= 0 || supply->result >= 0)
-		ereport(
-			ERROR, errcode(ERRCODE_DUPLICATE_COLUMN),
-			errmsg("more than one result of the query fills column \"%s\"", NameStr(form->attname)),
-			errhint("List the columns in place of *, or rename one with AS."));
-	if (attribute > 0)
-		supply->source = planning->query->statement->columns[attribute - 1];
-	if (attribute > 0 && fits_as_it_is(&planning->source->columns[supply->source], form))
-		return;
-
-	if (!expression)
-		expression = (Expr *) query_expose(planning->query, attribute);
-	supply->result = list_length(planning->results);
-	planning->results = lappend(planning->results, cast_to_column(expression, form));
-}
-
-/* The ordinary column that a result of this name fills, or -1. */
-static int
-match_result(const Planning *planning, const char *name, const Options *options)
-{
-	const Schema *table = planning->target->schema;
-
-	for (int i = 0; i < table->count; i++)
-		if (strcmp(table->columns[i].name, name) == 0)
-			return table->columns[i].role == COLUMN_DATA ? i : -1;
-	for (int i = 0; i < planning->source->count; i++)
-		if (IS_LOADER_ROLE(planning->source->columns[i].role) &&
-			strcmp(planning->source->columns[i].name, name) == 0)
-			return -1;
-
-	int column = schema_match(table, name, options);
-
-	return column >= 0 && table->columns[column].role == COLUMN_DATA ? column : -1;
-}
-
-static void
-supply_results(Planning *planning, const Options *options)
-{
-	ListCell *cell;
-
-	foreach (cell, planning->query->query->targetList)
-	{
-		const TargetEntry *entry = lfirst(cell);
-		int column = match_result(planning, entry->resname, options);
-
-		if (column >= 0)
-			supply_column(planning, column, entry->expr, query_trace(planning->query, entry->expr));
-		else if (expression_returns_set((Node *) entry->expr))
-			planning->dropped = lappend(planning->dropped, entry->expr);
-	}
-}
-
-static void
-supply_loader_columns(Planning *planning)
-{
-	const SourceQuery *query = planning->query;
-
-	for (int i = query->visible; i < query->source->natts - 1; i++)
-	{
-		ColumnRole role = planning->source->columns[query->statement->columns[i]].role;
-		int column = schema_find_role(planning->target->schema, role);
-
-		if (column >= 0)
-			supply_column(planning, column, NULL, (AttrNumber) (i + 1));
-	}
-}
-
-static void
-replace_target_list(const Planning *planning)
-{
-	SourceQuery *query = planning->query;
-	Var *origin = query_expose(query, (AttrNumber) query->source->natts);
-	List *expressions =
-		list_concat(lappend(list_copy(planning->results), origin), planning->dropped);
-	ListCell *cell;
-
-	query->query->targetList = NIL;
-	foreach (cell, expressions)
-		query->query->targetList =
-			lappend(query->query->targetList,
-					makeTargetEntry(lfirst(cell), (AttrNumber) (foreach_current_index(cell) + 1),
-									"result", false));
-}
-
-static void
-leave_out_unread(const Planning *planning, Schema *source)
-{
-	const SourceQuery *query = planning->query;
-	const Bitmapset *read = query_reads(query);
-
-	for (int i = 0; i < query->source->natts - 1; i++)
-	{
-		int *column = &query->statement->columns[i];
-
-		source->columns[*column].unneeded = !bms_is_member(i + 1, read);
-		if (source->columns[*column].unneeded)
-			*column = -1;
-	}
-	for (int i = 0; i < planning->target->desc->natts; i++)
-		if (planning->supplies[i].source >= 0)
-			source->columns[planning->supplies[i].source].unneeded = false;
 }
 
 static void
@@ -219,6 +50,24 @@ grow_results(Transform *self)
 		slice_resize_column(&self->results[i], self->capacity);
 }
 
+static void
+refuse_loss(const Transform *self, const TupleTableSlot *results)
+{
+	ListCell *cell;
+
+	foreach (cell, self->checked)
+	{
+		Form_pg_attribute column = TupleDescAttr(self->target->desc, lfirst_int(cell));
+		int loss = self->supplies[lfirst_int(cell)].loss;
+
+		if (!results->tts_isnull[loss] && DatumGetBool(results->tts_values[loss]))
+			ereport(ERROR, errcode(ERRCODE_DATA_EXCEPTION),
+					errmsg("column \"%s\" of type %s would drop part of the value",
+						   NameStr(column->attname), format_type_be(column->atttypid)),
+					errhint("To allow that, cast the value in the query."));
+	}
+}
+
 static bool
 receive_row(TupleTableSlot *slot, DestReceiver *receiver)
 {
@@ -228,6 +77,7 @@ receive_row(TupleTableSlot *slot, DestReceiver *receiver)
 	if (self->count == self->capacity)
 		grow_results(self);
 	slot_getallattrs(slot);
+	refuse_loss(self, slot);
 	for (int i = 0; i < self->result_count; i++)
 		slice_set(&self->results[i], self->count, slot->tts_values[i], slot->tts_isnull[i],
 				  TupleDescAttr(slot->tts_tupleDescriptor, i));
@@ -252,31 +102,23 @@ refuse_citus_tables(Query *query)
 }
 
 Transform *
-transform_create(const char *query, Schema *source, Destination *target, const Options *options)
+transform_create(const SinkSpec *spec, Destination *target)
 {
 	Transform *self = palloc0(sizeof(Transform));
-	Planning planning = {.query = query_parse(query, source),
-						 .source = source,
-						 .target = target,
-						 .supplies = palloc(target->desc->natts * sizeof(Supply))};
+	SourceQuery *query = query_parse(spec->query, spec->input);
 
+	self->supplies = supply_plan(query, spec, target, &self->result_count);
 	for (int i = 0; i < target->desc->natts; i++)
-		planning.supplies[i] = (Supply){.source = -1, .result = -1};
-	supply_results(&planning, options);
-	supply_loader_columns(&planning);
-	replace_target_list(&planning);
-	leave_out_unread(&planning, source);
-
+		if (self->supplies[i].loss >= 0)
+			self->checked = lappend_int(self->checked, i);
 	self->receiver = *None_Receiver;
 	self->receiver.receiveSlot = receive_row;
 	self->target = target;
-	self->supplies = planning.supplies;
-	self->result_count = list_length(planning.results);
-	self->statement = planning.query->statement;
+	self->statement = query->statement;
 	self->statement->current_row = &target->current_row;
 	if (target->managed)
-		refuse_citus_tables(planning.query->query);
-	statement_plan(self->statement, planning.query->query);
+		refuse_citus_tables(query->query);
+	statement_plan(self->statement, query->query);
 	return self;
 }
 

@@ -7,6 +7,7 @@
 
 #include "schema/schema.h"
 #include "write/destination.h"
+#include "write/sink.h"
 
 typedef struct Transform Transform;
 
@@ -16,9 +17,8 @@ typedef struct Transform Transform;
  */
 extern TupleDesc transform_describe(const char *query, const Schema *source);
 
-/* Plans the query to give the target's columns, and marks those of "source" that are unneeded. */
-extern Transform *transform_create(const char *query, Schema *source, Destination *target,
-								   const Options *options);
+/* Plans the query to give the target's columns, and marks those of the spec's input. */
+extern Transform *transform_create(const SinkSpec *spec, Destination *target);
 
 /*
  * Starts on a batch of source rows; runs the query on parts of it, in order; and gives the results

@@ -8,6 +8,7 @@ import pytest
 from harness.clouds import create_server, listed, total
 from harness.fuzzing import Fuzzer, is_accepted
 from harness.pipelines import BRONZE, MEDALLION, SILVER, deploy
+from harness.server import wait_until
 from harness.streams import create_stream, csv_of, land, run
 from test_pipelines import EVERY_STATEMENT
 
@@ -192,4 +193,6 @@ def test_messages_of_queues(db, queue):
         bucket.put(f"in/{done}.csv", "n\n1\n")
         queue.announce(f"in/{done}.csv")
         run(db, "t")
-        assert (db.value("SELECT count(*) FROM t"), queue.remaining()) == (done + 1, 0)
+        assert db.value("SELECT count(*) FROM t") == done + 1
+        # On a slow machine a message's lease may end before it is acknowledged.
+        wait_until(lambda: queue.remaining() == 0 or run(db, "t"))

@@ -26,6 +26,7 @@ def test_spellings(db, landing, name):
         ({"format": "json", "sep": ";"}, "does not apply to this format"),
         ({"schema": "a int", "schemaHints": "a int"}, "cannot be used together"),
         ({"modifiedAfter": "soon"}, 'option "modifiedAfter"'),
+        ({"modifiedBefore": "03/04/2026"}, "year first"),
         ({"format": '{"sep": ";"}'}, "options => "),
     ],
 )

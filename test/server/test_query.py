@@ -95,7 +95,7 @@ def test_mistakes_are_pointed_out(db, landing):
         db.copy_into("t", path, query="SELECT idd FROM source")
     assert raised.value.diag.internal_position == "8"
     with pytest.raises(psycopg.errors.DatatypeMismatch, match="query gives type date"):
-        db.copy_into("t", path, query="SELECT day AS id FROM source")
+        db.copy_into("t", path, query="SELECT day + 1 AS id FROM source")
     with pytest.raises(psycopg.errors.DuplicateColumn):
         db.copy_into("t", path, query="SELECT id, id + 1 AS id FROM source")
 
@@ -106,6 +106,52 @@ def test_text_becomes_any_type(writer_db, landing):
     writer_db.copy_into("t", path, query="SELECT m || '' AS m, trim(host) AS host FROM source")
     assert contents(writer_db, "t") == ["(up,10.0.0.1)"]
     assert "invalid input value for enum" in rejections(writer_db)[3]
+
+
+def test_a_field_that_is_passed_on_fits_as_it_would_with_no_query(writer_db, landing):
+    create_twins(
+        writer_db,
+        "CREATE TABLE {t} (id int, n int, day date, due date, price numeric, code text, "
+        "tags int[], _rescued_data jsonb)",
+    )
+    (landing / "a.csv").write_text(
+        "id;n;day;due;price;code;tags\n"
+        "1;2.5;2026-01-01 10:30:00;03/04/2026;1,5;1.50;[1]\n"
+        "2;12.0;2026-01-02 00:00:00;soon;n/a;+2;[2,3]\n"
+    )
+    writer_db.copy_into("theirs", landing)
+    result = writer_db.copy_into("ours", landing, query="SELECT * FROM source WHERE id > 0")
+    assert (result.rows_loaded, result.rows_rescued) == (2, 2)
+    assert contents(writer_db, "ours") == contents(writer_db, "theirs")
+
+    (landing / "b.csv").write_text("id;n\n3;0.5\n")
+    writer_db.copy_into("ours", landing, query="SELECT id, n * 2 AS n FROM source")
+    assert writer_db.value("SELECT n FROM ours WHERE id = 3") == 1
+
+
+def test_a_field_that_is_also_used_loses_no_part_to_its_cast(writer_db, landing):
+    writer_db.execute("CREATE TABLE t (n int, day date)")
+    rows = [(2.5, "2026-01-01 00:00"), (3, "2026-01-01 10:30"), (4.0, "2026-01-02 00:00")]
+    path = write_csv(landing / "a.csv", "n,day", rows)
+    writer_db.copy_into("t", path, query="SELECT * FROM source WHERE n > 0 AND day > '2000-01-01'")
+    assert contents(writer_db, "t") == ["(4,2026-01-02)"]
+    reasons = rejections(writer_db)
+    assert '"n" of type integer would drop' in reasons[2] and '"day"' in reasons[3]
+
+
+def test_a_first_file_of_which_nothing_reaches_a_column(db, landing):
+    db.execute("CREATE TABLE t (id int, _load_id bigint, _rescued_data jsonb)")
+    (landing / "other.csv").write_text("a,b\n1,2\n")
+    with pytest.raises(psycopg.Error, match='gives a column "a"'):
+        db.copy_into("t", landing, query="SELECT * FROM source")
+
+
+def test_records_with_no_fields_start_the_history_too(db, landing):
+    db.execute("CREATE TABLE t (id int, _load_id bigint)")
+    (landing / "a.json").write_text("{}\n")
+    assert db.copy_into("t", landing, query="SELECT * FROM source").rows_loaded == 1
+    (landing / "b.json").write_text('{"id": 1}\n')
+    assert db.copy_into("t", landing, query="SELECT * FROM source")[:2] == (1, 1)
 
 
 def test_loader_columns_can_be_named_and_pass_through(writer_db, landing):

@@ -493,3 +493,21 @@ def test_owner_that_cannot_log_in_or_is_dropped(db, etl, landing):
     create_stream(db, "t", landing)
     expect_ids(db, [1])
     expect_health(db, "t", "ok")
+
+
+def test_the_tables_owner_takes_over_a_dropped_roles_stream(db, landing):
+    db.execute(
+        "CREATE ROLE etl LOGIN IN ROLE pg_read_server_files; CREATE ROLE other LOGIN;"
+        "CREATE ROLE boss LOGIN IN ROLE pg_read_server_files;"
+        "CREATE TABLE t (id int); ALTER TABLE t OWNER TO boss; GRANT INSERT ON t TO PUBLIC"
+    )
+    with db.another("etl") as etl, db.another("boss") as boss:
+        create_stream(etl, "t", landing, "manual")
+        with pytest.raises(psycopg.errors.InsufficientPrivilege):
+            create_stream(boss, "t", landing, "manual")
+    db.execute("DROP ROLE etl")
+    with db.another("other") as other, pytest.raises(psycopg.errors.InsufficientPrivilege):
+        other.execute("SELECT autoloader.drop('t')")
+    with db.another("boss") as boss:
+        create_stream(boss, "t", landing, "manual")
+    assert db.value("SELECT owner::text FROM autoloader.streams") == "boss"
