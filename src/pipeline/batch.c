@@ -123,6 +123,7 @@ typedef struct Choosing
 	List *entries;
 	int64 bytes;
 	int ties;
+	bool has_suspect; /* a file that is to be tried alone, and so ends the batch */
 } Choosing;
 
 /* A link can take a local file anywhere within the location, whose bounds the store keeps. */
@@ -169,7 +170,8 @@ consider_entry(void *arg, LedgerEntry *entry)
 		!is_within_reach(flow, entry->file.url) ||
 		batch_has_file(&choosing->claimed, entry->file.url) || !is_due(choosing, entry))
 		return true;
-	if (is_full(flow->options, list_length(choosing->entries), choosing->bytes) &&
+	if ((choosing->has_suspect ||
+		 is_full(flow->options, list_length(choosing->entries), choosing->bytes)) &&
 		(entry->file.modified != ((LedgerEntry *) llast(choosing->entries))->file.modified ||
 		 ++choosing->ties > MAX_TIES))
 	{
@@ -181,6 +183,7 @@ consider_entry(void *arg, LedgerEntry *entry)
 
 	choosing->entries = lappend(choosing->entries, ledger_entry_copy(entry));
 	choosing->bytes += entry->file.size;
+	choosing->has_suspect |= entry->crashes > 0;
 	MemoryContextSwitchTo(previous);
 	return true;
 }

@@ -19,6 +19,9 @@ from harness.streams import create_stream, expect, land, run
 KILLS = int(os.environ.get("AUTOLOADER_KILLS", "15"))
 SEED = int(os.environ.get("AUTOLOADER_SEED", "1"))
 
+# The longer the kills go on, the further the pipeline falls behind.
+PATIENCE = 40 + KILLS // 5
+
 # Some rows are slow, so that kills fall inside loads.
 SETUP = """
 CREATE EXTENSION pg_autoloader;
@@ -184,18 +187,21 @@ def test_every_record_is_there_once(landing):
         # The last kill may still be taking effect.
         server.stop()
         with server.start().connect() as db:
-            expect(db, lambda: wrong_files(db, producer.finished), [], timeout=40)
+            expect(db, lambda: wrong_files(db, producer.finished), [], PATIENCE)
             assert db.value("SELECT count(*) FROM t") == producer.records
             bad = "SELECT target, path, raw, reason FROM autoloader.bad_records"
             assert db.rows(f"{bad} WHERE target = 't'") == []
+            unsettled = (
+                "SELECT f::text FROM autoloader.files f "
+                "WHERE ingestion_state IN ('PENDING', 'PROCESSING', 'FAILED') OR error ~ 'died'"
+            )
+            expect(db, lambda: db.column(unsettled), [], PATIENCE)
             groups = [range(n, producer.records, 7) for n in range(7)]
             gold = [(group[0], len(group), sum(group)) for group in groups]
-            expect(db, lambda: table(db, "gold"), gold, timeout=40)
+            expect(db, lambda: table(db, "gold"), gold, PATIENCE)
             assert db.value("SELECT count(DISTINCT id) FROM silver") == producer.records
             # The pipeline goes at its own pace, and a cut record is bad until its file is replaced.
-            expect(db, lambda: db.rows(bad), [], timeout=40)
-            crashed = "SELECT path FROM autoloader.files WHERE error ~ 'died'"
-            assert db.column(crashed) == []
+            expect(db, lambda: db.rows(bad), [], PATIENCE)
         assert [line for line in server.crashes() if "signal 9" not in line] == []
         assert "XX000" not in errors
     n = producer.records
