@@ -334,6 +334,17 @@ plan_retry(Oid relid, const GateResult *loads, uint64 row, Jsonb *overrides)
 	return retry;
 }
 
+static void
+mention_derived_records(Oid root)
+{
+	if (GATE("SELECT FROM autoloader.bad_record b JOIN autoloader.load l USING (load_id) "
+			 "WHERE b.target = $1 AND l.url IS NULL LIMIT 1",
+			 ARG_TABLE(root))
+			.count > 0)
+		ereport(NOTICE, errmsg("skipping the bad records that came from tables, not from files"),
+				errhint("A full refresh of their pipeline reads them again."));
+}
+
 int64
 repair_bad_records(Oid relid, Jsonb *overrides)
 {
@@ -348,6 +359,7 @@ repair_bad_records(Oid relid, Jsonb *overrides)
 	int64 repaired = 0;
 
 	target_check(relid);
+	mention_derived_records(load_history_owner(relid));
 	for (uint64 i = 0; i < loads.count; i++)
 	{
 		Retry retry = plan_retry(relid, &loads, i, overrides);

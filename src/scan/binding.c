@@ -123,9 +123,11 @@ name_field(Binding *binding, BoundField *field)
 {
 	const char *label =
 		member_label(field->name, field->name_length, &field->is_escaped, binding->scratch);
-	const char *unique =
-		unique_label(binding, field->kind == FIELD_FOLDER ? psprintf("%s=", label) : label);
+	const char *unique = field->kind == FIELD_FOLDER ? psprintf("%s=", label) : label;
 
+	/* The variant is no member of itself, so a field may have its name. */
+	if (field->kind != FIELD_VARIANT)
+		unique = unique_label(binding, unique);
 	field->name = memcpy(palloc(field->name_length), field->name, field->name_length);
 	field->key = pg_any_to_server(unique, (int) strlen(unique), PG_UTF8);
 	field->label = field->kind == FIELD_FOLDER ? label : unique;

@@ -124,6 +124,14 @@ def test_retry_after_the_file_was_renamed(db, landing):
     assert db.rows("SELECT rows_loaded, rows_rejected FROM autoloader.files") == [(2, 0)]
 
 
+def test_a_variant_keeps_a_field_of_its_own_name_also_through_a_retry(db, landing):
+    db.execute("CREATE TABLE t (data jsonb CONSTRAINT first CHECK (data->>'id' = '1'))")
+    (landing / "a.json").write_text('{"id": 1, "data": [1]}\n{"id": 2, "data": [2]}\n')
+    db.copy_into("t", landing, singleVariantColumn="data")
+    db.execute("ALTER TABLE t DROP CONSTRAINT first; SELECT autoloader.retry_bad_records('t')")
+    assert db.column("TABLE t") == [{"id": 1, "data": [1]}, {"id": 2, "data": [2]}]
+
+
 def test_retry_goes_through_the_query(db, landing):
     db.execute("CREATE TABLE t (id int, cents int CHECK (cents < 500))")
     (landing / "a.json").write_text('{"id": 1, "euros": 1}\n{"id": 2, "euros": 7}\n')

@@ -211,6 +211,8 @@ def test_a_row_that_the_query_refuses_is_a_bad_record(db, landing):
     run(db, "p")
     assert ids(db) == [3]
     assert db.column("SELECT fields->>'n' FROM autoloader.bad_records ORDER BY 1") == ["x", "y"]
+    assert db.value("SELECT autoloader.retry_bad_records('t')") == 0
+    assert "full refresh" in db.notices[-1]
 
 
 def test_a_replaced_file_carries_through(db, landing):
