@@ -338,7 +338,7 @@ static void
 mention_derived_records(Oid root)
 {
 	if (GATE("SELECT FROM autoloader.bad_record b JOIN autoloader.load l USING (load_id) "
-			 "WHERE b.target = $1 AND l.url IS NULL LIMIT 1",
+			 "WHERE b.target = $1 AND l.recipe IS NULL LIMIT 1",
 			 ARG_TABLE(root))
 			.count > 0)
 		ereport(NOTICE, errmsg("skipping the bad records that came from tables, not from files"),
