@@ -1,7 +1,7 @@
 /*
  * direct.h
  *	  Reading and writing the extension's busiest tables without SQL, which would cost more than a
- *small file.
+ *	  small file.
  */
 #ifndef CATALOG_DIRECT_H
 #define CATALOG_DIRECT_H

@@ -72,8 +72,10 @@ expectations_uncounted(Oid history_owner, const char *flow_name)
 		0);
 }
 
-/* A count is the sum of its rows.  Each load folds in those that no other has locked, and never
- * waits. */
+/*
+ * A count is the sum of its rows.  Each load folds in those that no other has locked, and never
+ * waits.
+ */
 void
 expectations_count(const Expectation *expectation, int64 passed, int64 failed)
 {

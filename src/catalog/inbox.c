@@ -120,7 +120,8 @@ inbox_take(int64 flow, Snapshot snapshot, int64 most_loads)
 	return inbox;
 }
 
-/* Those of another pipeline keep to its schedule.  One that follows nothing yet waits for a table.
+/*
+ * Those of another pipeline keep to its schedule.  One that follows nothing yet waits for a table.
  */
 int64 *
 inbox_flows_to_wake(int64 flow, int *count)

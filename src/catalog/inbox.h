@@ -3,8 +3,8 @@
  *	  What each flow that reads tables has yet to deal with.
  *
  * Whoever changes a table leaves an entry for each flow that follows it, in the same transaction;
- *the flow takes the entry in the transaction of its output.  So each load is dealt with once, in
- *whatever order loads commit, and nothing is searched that grows with the history.
+ * the flow takes the entry in the transaction of its output.  So each load is dealt with once, in
+ * whatever order loads commit, and nothing is searched that grows with the history.
  */
 #ifndef CATALOG_INBOX_H
 #define CATALOG_INBOX_H
@@ -46,7 +46,8 @@ extern void inbox_clear(int64 flow);
 extern bool inbox_is_empty(int64 flow);
 extern bool inbox_has_backfill(int64 flow);
 
-/* Removes the entries that the snapshot sees: no more than so many loads, unless all is to be read.
+/*
+ * Removes the entries that the snapshot sees: no more than so many loads, unless all is to be read.
  */
 extern Inbox inbox_take(int64 flow, Snapshot snapshot, int64 most_loads);
 

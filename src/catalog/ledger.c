@@ -72,7 +72,8 @@ probe(Ledger *ledger, Oid index, const ScanKeyData *key, LedgerEntry *entry)
 {
 	ScanKeyData target = equals(AT_TARGET, F_OIDEQ, ObjectIdGetDatum(ledger->target));
 
-	/* Only the primary key has to list a target; elsewhere it comes last, which saves comparisons.
+	/*
+	 * Only the primary key has to list a target; elsewhere it comes last, which saves comparisons.
 	 */
 	ScanKeyData keys[] = {index == ledger->by_url ? target : *key,
 						  index == ledger->by_url ? *key : target};

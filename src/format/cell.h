@@ -35,7 +35,8 @@ typedef enum CellKind
 /* The text stood in quotes. */
 #define CELL_QUOTED 0x01
 
-/* The text may hold NUL, a lone surrogate or bytes that are not UTF-8.  Without this it does not.
+/*
+ * The text may hold NUL, a lone surrogate or bytes that are not UTF-8.  Without this it does not.
  */
 #define CELL_UNCLEAN 0x02
 
@@ -45,7 +46,8 @@ typedef enum CellKind
 /* The text of an XML element: the field would be an array if the element came twice. */
 #define CELL_REPEATABLE 0x04
 
-/* A CELL_TIMESTAMPTZ whose file leaves the zone to custom, so its UTC reading is a timestamp too.
+/*
+ * A CELL_TIMESTAMPTZ whose file leaves the zone to custom, so its UTC reading is a timestamp too.
  */
 #define CELL_ZONE_IMPLIED 0x10
 

@@ -69,8 +69,7 @@ typedef enum ReadEnding
 {
 	ENDING_CLOSED,	   /* between records */
 	ENDING_OPEN_LINE,  /* after a record with no line end: it goes on unless a line end follows */
-	ENDING_OPEN_RECORD /* inside a record, as in an unclosed quote: it goes on if anything follows
-						*/
+	ENDING_OPEN_RECORD /* inside a record, as in an open quote: whatever follows is more */
 } ReadEnding;
 
 /* Where a later read of the same file, grown, carries on.  All zeros is the start. */

@@ -14,7 +14,8 @@ typedef struct Change
 	const char *refresh_reason;
 } Change;
 
-/* "specs" are all of the definition's.  Takes the stored FlowDef that matches out of "unmatched".
+/*
+ * "specs" are all of the definition's.  Takes the stored FlowDef that matches out of "unmatched".
  */
 extern Change *change_plan(FlowSpec *spec, List *specs, int position, List **unmatched);
 

@@ -3,7 +3,7 @@
  *	  Refusing a stream's query while there is a person to tell.
  *
  * The query is analyzed over the columns of a small sample, or over none if there is no file.  So
- *an error that other columns or types might cure is left for a run to report.
+ * an error that other columns or types might cure is left for a run to report.
  */
 #include "postgres.h"
 

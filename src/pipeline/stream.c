@@ -125,7 +125,8 @@ source_exists(const Flow *flow)
 	return lister != NULL;
 }
 
-/* Done here, not by a worker, lest a file that lands just after this call be taken for an old one.
+/*
+ * Done here, not by a worker, lest a file that lands just after this call be taken for an old one.
  */
 static void
 skip_existing_files(LoadRun *run)

@@ -14,7 +14,8 @@ extern const PipelineDef *stream_declare(Flow *flow, int64 schedule);
 /* Has the flows into a table follow a source that moved.  The prefixes are canonical. */
 extern void stream_relocate(Oid history_owner, const char *old_prefix, const char *new_prefix);
 
-/* For a pipeline's flow from files: all that is checked and done for a stream before it is stored.
+/*
+ * For a pipeline's flow from files: all that is checked and done for a stream before it is stored.
  */
 extern void stream_prepare_flow(Flow *flow, bool is_new);
 

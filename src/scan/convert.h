@@ -32,12 +32,14 @@ extern Spelling converter_told(const Converter *converter);
 /* What these cells show, for a survey of the file. */
 extern Spelling converter_survey(Converter *converter, const Cell *cells, int count);
 
-/* Why the cell does not fit, as a palloc'd message; "hint" gets the option that would help or NULL.
+/*
+ * Why the cell does not fit, as a palloc'd message; "hint" gets the option that would help or NULL.
  */
 extern char *converter_explain(Converter *converter, const Cell *cell,
 							   const SpellingState *spelling, const char **hint);
 
-/* False if converting to the type may need a subtransaction, which a parallel worker cannot have.
+/*
+ * False if converting to the type may need a subtransaction, which a parallel worker cannot have.
  */
 extern bool converter_is_parallel_safe(Oid type);
 

@@ -91,7 +91,8 @@ append_bound(Converter *bounds, Cursor text, Conversion *pass, StringInfo out)
 	return verdict == FITS_AS_NULL ? FITS : verdict;
 }
 
-/* The bounds of a range of dates or timestamps follow the same rules as such values on their own.
+/*
+ * The bounds of a range of dates or timestamps follow the same rules as such values on their own.
  */
 static Verdict
 convert_moment_range(Converter *converter, const Cell *cell, Conversion *pass, Datum *value)

@@ -122,7 +122,8 @@ cell_is_blank(const Cell *cell)
 	return text.at == text.end;
 }
 
-/* The body of a ConvertUsual.  "convert" is inlined, and returns false for a cell that is unusual.
+/*
+ * The body of a ConvertUsual.  "convert" is inlined, and returns false for a cell that is unusual.
  */
 static pg_attribute_always_inline int
 convert_each(bool (*convert)(const Converter *, const Cell *, Conversion *, Datum *),

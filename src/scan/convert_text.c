@@ -221,7 +221,8 @@ make_json(Oid type, Cursor text, bool is_checked, Arena *arena, Datum *value)
 	return verdict;
 }
 
-/* Text of no type is JSON, as in COPY.  Where it stands beside nested values, it may be a string.
+/*
+ * Text of no type is JSON, as in COPY.  Where it stands beside nested values, it may be a string.
  */
 static Verdict
 convert_json(Converter *converter, const Cell *cell, Conversion *pass, Datum *value)

@@ -15,8 +15,10 @@
 
 #define CACHED_LABELS 64
 
-/* An enum's converter keeps a small hash table of these, in which a newer label pushes out an
- * older. */
+/*
+ * An enum's converter keeps a small hash table of these, in which a newer label pushes out an
+ * older.
+ */
 typedef struct CachedLabel
 {
 	Oid value;
@@ -106,7 +108,8 @@ find_label(Converter *converter, Cursor text, Datum *value)
 								   CStringGetDatum(label.text)))
 			return false;
 
-		/* The input function refuses a label that is not yet committed, which is no value's fault.
+		/*
+		 * The input function refuses a label that is not yet committed, which is no value's fault.
 		 */
 		label.value = DatumGetObjectId(DirectFunctionCall2(enum_in, CStringGetDatum(label.text),
 														   ObjectIdGetDatum(converter->type)));

@@ -35,7 +35,8 @@ release(void *arg)
 	feed_close(feed);
 	metered_free(&feed->input);
 #ifdef __GLIBC__
-	/* Else the freed buffers, which lie between lasting allocations, would stay with the session.
+	/*
+	 * Else the freed buffers, which lie between lasting allocations, would stay with the session.
 	 */
 	if (feed->had_large_file)
 		malloc_trim(0);

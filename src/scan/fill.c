@@ -80,7 +80,8 @@ share_spelling(FileScan *scan)
 		scan->columns[i].spelling.nearby = shown;
 }
 
-/* Columns that nobody reads are surveyed too, so that a value does not depend on what is selected.
+/*
+ * Columns that nobody reads are surveyed too, so that a value does not depend on what is selected.
  */
 static bool
 reads_all_columns(const Schema *schema)

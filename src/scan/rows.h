@@ -9,8 +9,7 @@ typedef enum ValueState
 {
 	VALUE_PRESENT,
 	VALUE_NULL,
-	VALUE_ABSENT, /* the record lacks the field: the column's default, or NULL where there is none
-				   */
+	VALUE_ABSENT, /* the record lacks the field: the column's default, or else NULL */
 	VALUE_MISFIT  /* only between a converter and its scan */
 } ValueState;
 

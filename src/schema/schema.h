@@ -109,7 +109,8 @@ extern void schema_recall(Schema *schema, Jsonb *stored, Oid relid);
 /* Adds the stored columns themselves, for a schema that has no table. */
 extern void schema_restore(Schema *schema, Jsonb *stored);
 
-/* The column that takes this field's or result column's name, ignoring case and punctuation; or -1.
+/*
+ * The column that takes this field's or result column's name, ignoring case and punctuation; or -1.
  */
 extern int schema_match(const Schema *schema, const char *name, const Options *options);
 

@@ -11,7 +11,8 @@
 #include "codec/utf8.h"
 #include "store/printable.h"
 
-/* Appends valid UTF-8 up to the first character that the database lacks; returns how much it took.
+/*
+ * Appends valid UTF-8 up to the first character that the database lacks; returns how much it took.
  */
 static size_t
 append_convertible(StringInfo out, const char *utf8, size_t length)

@@ -245,7 +245,8 @@ is_usual_number(Evidence *evidence, const Notation *notation, const Cell *cell)
 	return true;
 }
 
-/* Among many dates, one that has the outline of ISO's and could change nothing is taken on trust.
+/*
+ * Among many dates, one that has the outline of ISO's and could change nothing is taken on trust.
  */
 static inline bool
 is_familiar_moment(const Evidence *evidence, const char *text, uint32_t length)

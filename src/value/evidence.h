@@ -53,7 +53,8 @@ typedef struct Evidence
 	Extent with_comma;
 	bool comma_in_doubt;
 
-	/* A usual number below the bound for its scale adds nothing.  The last is for those in doubt.
+	/*
+	 * A usual number below the bound for its scale adds nothing.  The last is for those in doubt.
 	 */
 	uint64_t quiet_below[WORD_DIGITS + 1];
 

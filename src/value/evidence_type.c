@@ -5,7 +5,8 @@
 #include "value/evidence.h"
 #include "value/spelling.h"
 
-/* There may be a stray for this many values; fewer if they look like codes, which are rarely slips.
+/*
+ * There may be a stray for this many values; fewer if they look like codes, which are rarely slips.
  */
 #define VALUES_PER_STRAY 20
 #define VALUES_PER_CODE 1000

@@ -129,7 +129,8 @@ usual_time_read(Cursor text, Moment *moment)
 	return usual_offset_read(text, &moment->offset);
 }
 
-/* The usual case of moment_read() with no patterns: ISO 8601.  False says nothing about the text.
+/*
+ * The usual case of moment_read() with no patterns: ISO 8601.  False says nothing about the text.
  */
 static ALWAYS_INLINE bool
 moment_read_usual(const char *text, size_t length, Moment *moment)

@@ -138,8 +138,10 @@ take_zone_name(Cursor *text)
 	return name;
 }
 
-/* GMT+0200 is east of Greenwich.  GMT+2 is east to most people but west to POSIX, so it is not
- * read. */
+/*
+ * GMT+0200 is east of Greenwich.  GMT+2 is east to most people but west to POSIX, so it is not
+ * read.
+ */
 static bool
 take_offset_after_gmt(Cursor *text, int32_t *offset)
 {

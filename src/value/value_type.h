@@ -7,7 +7,8 @@
 
 #include "format/reader.h"
 
-/* Within the integers, the floats and the dates, a later kind holds the values of an earlier one.
+/*
+ * Within the integers, the floats and the dates, a later kind holds the values of an earlier one.
  */
 typedef enum ValueKind
 {

@@ -18,7 +18,8 @@
 #define REOPEN_MISSING (10 * USECS_PER_SEC)
 #define REOPEN_REFUSED (5 * USECS_PER_MINUTE)
 
-/* A file that is still open is looked at no sooner than this, nor for more than a part of the time.
+/*
+ * A file that is still open is looked at no sooner than this, nor for more than a part of the time.
  */
 #define WRITING_DELAY (500 * INT64CONST(1000))
 #define WRITING_REST 4

@@ -12,7 +12,8 @@ typedef struct CarefulStep
 	/* Must not count on any state that it had when it raised an error. */
 	void (*run)(void *arg, const Slice *part);
 
-	/* Called outside the subtransactions, in order.  The error is in the caller's memory context.
+	/*
+	 * Called outside the subtransactions, in order.  The error is in the caller's memory context.
 	 */
 	void (*refuse)(void *arg, int origin, ErrorData *error);
 

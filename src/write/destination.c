@@ -130,7 +130,8 @@ survey_relation(Destination *target, Relation rel)
 	}
 }
 
-/* A load touches few of many partitions, so those without triggers are neither opened nor locked.
+/*
+ * A load touches few of many partitions, so those without triggers are neither opened nor locked.
  */
 static void
 survey_partition(Destination *target, Oid relid)

@@ -20,7 +20,8 @@ extern Checker *checker_create(List *expectations, TupleDesc desc);
 /* Makes executor state in the current memory context: before the first row, and after an error. */
 extern void checker_start(Checker *checker);
 
-/* The positions of the expectations that the row violates.  Counts nothing, so it can be repeated.
+/*
+ * The positions of the expectations that the row violates.  Counts nothing, so it can be repeated.
  */
 extern Bitmapset *checker_judge(Checker *checker, TupleTableSlot *row);
 

@@ -211,7 +211,8 @@ describe_source(const Destination *target)
 	return desc;
 }
 
-/* The executor opens a partition for its first row, too late for us; so the rows are routed ahead.
+/*
+ * The executor opens a partition for its first row, too late for us; so the rows are routed ahead.
  */
 static void
 postpone_triggers(void *arg, QueryDesc *query, const Slice *batch)

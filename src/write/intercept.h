@@ -9,7 +9,8 @@
 #include "pgstat.h"
 #include "utils/rel.h"
 
-/* "index" is the trigger's place in the relation's list.  The function finds "state" in fn_extra.
+/*
+ * "index" is the trigger's place in the relation's list.  The function finds "state" in fn_extra.
  */
 static inline void
 intercept_trigger(EState *estate, const ResultRelInfo *info, int index, PGFunction function,

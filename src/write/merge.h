@@ -28,7 +28,8 @@ typedef struct Merge
 /* Also marks the target's columns.  Raises an error if no unique index covers just the keys. */
 extern Merge *merge_create(Destination *target, const Options *options);
 
-/* Is it a usable unique index on just the keys?  "sources" maps a partition's columns, or is NULL.
+/*
+ * Is it a usable unique index on just the keys?  "sources" maps a partition's columns, or is NULL.
  */
 extern bool merge_is_key_index(const Destination *target, Relation index, const int *sources);
 

@@ -21,7 +21,8 @@ extern Postponed *postponed_create(Destination *target);
 extern void postponed_set_hindsight(Postponed *postponed, SinkHindsight *hindsight);
 extern bool postponed_blames_rows(const Postponed *postponed);
 
-/* Announces the sink's next input rows.  Sets "refusals" for those that an earlier try found bad.
+/*
+ * Announces the sink's next input rows.  Sets "refusals" for those that an earlier try found bad.
  */
 extern void postponed_begin_rows(Postponed *postponed, int count, ErrorData **refusals);
 

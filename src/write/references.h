@@ -12,7 +12,8 @@ typedef struct References References;
 
 extern References *references_create(void);
 
-/* Only for a writer that does nothing but insert, and so cannot remove a row that is referred to.
+/*
+ * Only for a writer that does nothing but insert, and so cannot remove a row that is referred to.
  */
 extern void references_arm(References *references, ResultRelInfo *info, EState *estate);
 

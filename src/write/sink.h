@@ -64,8 +64,10 @@ extern void sink_take_turn(Oid relid, const Options *options);
 
 extern Sink *sink_open(const SinkSpec *spec);
 
-/* Gives the number of rows that the table took.  An upsert may put off writing them until it
- * closes. */
+/*
+ * Gives the number of rows that the table took.  An upsert may put off writing them until it
+ * closes.
+ */
 extern int64 sink_put(Sink *sink, const Rows *rows);
 
 /* The input row being written, or -1 if unknown.  Safe in an error context callback. */

@@ -18,7 +18,8 @@ typedef struct Statement
 	EphemeralNamedRelation source;
 	List *plans;
 
-	/* The batch's column for each attribute of "source", or -1.  The last holds the row's origin.
+	/*
+	 * The batch's column for each attribute of "source", or -1.  The last holds the row's origin.
 	 */
 	int *columns;
 

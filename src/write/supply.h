@@ -9,8 +9,10 @@
 #include "write/query.h"
 #include "write/sink.h"
 
-/* Where one of the target's columns comes from.  With the first two set, it is a source column,
- * cast. */
+/*
+ * Where one of the target's columns comes from.  With the first two set, it is a source column,
+ * cast.
+ */
 typedef struct Supply
 {
 	int source; /* the source column that it repeats, or -1 */

@@ -1,7 +1,7 @@
 /*
  * fuzz_block.c
  *	  Any bytes as a compressed block of a typed format.  The first two pick the codec and the
- *limit.
+ *	  limit.
  */
 #include "check.h"
 #include "codec/codec.h"

@@ -135,8 +135,10 @@ sample_holds(const Sample *sample, const char *bytes, size_t length)
 				  length) != NULL;
 }
 
-/* Text is not trimmed, so it takes the header, or every row and a quote, to show a space as
- * padding. */
+/*
+ * Text is not trimmed, so it takes the header, or every row and a quote, to show a space as
+ * padding.
+ */
 static bool
 has_space_after_separator(const Sample *sample, const Reading *reading)
 {

@@ -329,7 +329,8 @@ find_top(const Page *page)
 	return top;
 }
 
-/* Among the rows from "first" on that have at least "columns" fields and use no more than "used".
+/*
+ * Among the rows from "first" on that have at least "columns" fields and use no more than "used".
  */
 static int
 commonest_count(const Page *page, int first, int columns, int used, int otherwise)

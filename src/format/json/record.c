@@ -73,7 +73,8 @@ remember(JsonRecordParser *parser, int previous, int field, const char *start, c
 	guess->line_start = line_ends > 0 ? (int) (parser->lexer.line_start - start) : 0;
 }
 
-/* Steps to the next member's value, giving its cell and field, or past the brace, giving no cell.
+/*
+ * Steps to the next member's value, giving its cell and field, or past the brace, giving no cell.
  */
 static const char *
 lex_member(JsonRecordParser *parser, const char *start, int *field, Cell **cell, Fault *fault)

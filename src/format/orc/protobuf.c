@@ -35,7 +35,7 @@ read_value(Proto *message, uint64_t wire, ProtoField *field)
 	return true;
 }
 
-bool
+static bool
 proto_next(Proto *message, ProtoField *field)
 {
 	uint64_t tag;

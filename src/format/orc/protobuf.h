@@ -23,10 +23,7 @@ typedef struct ProtoField
 	Proto bytes;	 /* of a string, a message or a packed list */
 } ProtoField;
 
-/* False at the end of the message, and at anything invalid, which marks it as failed. */
-extern bool proto_next(Proto *message, ProtoField *field);
-
-/* Steps to the next field with this id. */
+/* Steps to the next field with this id.  Anything invalid ends the message and marks it failed. */
 extern bool proto_find(Proto *message, uint64_t id, ProtoField *field);
 
 /* The first field with this id, or all zeros. */

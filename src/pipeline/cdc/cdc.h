@@ -5,7 +5,7 @@
  * An event has the table's columns, and __sequence, __delete and __truncate.  New ones are in
  * __staged; those that later events must be weighed against are kept in the flow's companion table.
  * Of two events with one key and sequence a delete wins, and otherwise the greater row, column by
- *column, so the outcome never depends on which came first.
+ * column, so the outcome never depends on which came first.
  */
 #ifndef PIPELINE_CDC_CDC_H
 #define PIPELINE_CDC_CDC_H

@@ -4,7 +4,7 @@
  *
  * A late event can split a version, or change what a later NULL stood for.  So all events are kept,
  * and the rows of each key that has a new one are worked out again; only those that differ are
- *written.
+ * written.
  */
 #include "postgres.h"
 
@@ -83,7 +83,8 @@ or_tracked_change(const Cdc *cdc)
 	return sql.data;
 }
 
-/* A version runs from a change in a tracked column to the next, with the last values of the others.
+/*
+ * A version runs from a change in a tracked column to the next, with the last values of the others.
  */
 static char *
 select_versions(const Cdc *cdc, const char *events)

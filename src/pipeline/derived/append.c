@@ -4,7 +4,7 @@
  *
  * The rows take the same way as a file's: through a sink, with its query, expectations and writers.
  * Each upstream load becomes a load of this table, so that later flows can follow it, and so that
- *the rows of a file that is replaced can be found.
+ * the rows of a file that is replaced can be found.
  */
 #include "postgres.h"
 

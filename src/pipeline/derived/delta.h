@@ -20,7 +20,8 @@ extern Schema *delta_schema(const char *sql);
 /* A SELECT of the upstream table's rows: all, or those of the inbox's loads. */
 extern char *delta_select(const Update *update, bool whole);
 
-/* Around the planning of a SELECT that is not whole: has it use the index.  Gives a nesting level.
+/*
+ * Around the planning of a SELECT that is not whole: has it use the index.  Gives a nesting level.
  */
 extern int delta_begin(const Update *update, bool whole);
 extern void delta_end(int level);

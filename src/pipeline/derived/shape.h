@@ -28,7 +28,8 @@ extern void shape_check_claim(const FlowDef *def);
 
 extern void shape_comment(Oid relid, const TableSpec *table);
 
-/* The table in which a flow keeps what it needs to know of earlier rows.  It goes with its target.
+/*
+ * The table in which a flow keeps what it needs to know of earlier rows.  It goes with its target.
  */
 extern char *shape_companion_name(const FlowDef *def, const char *purpose);
 extern Oid shape_find_companion(const FlowDef *def);

@@ -215,7 +215,8 @@ record_progress(const Update *update)
 	notify_listeners(update->def, "loaded", &(LoadTotals){.rows = update->rows});
 }
 
-/* The shape is seen to under the locks that keep it, and after the snapshot, so it fits every load.
+/*
+ * The shape is seen to under the locks that keep it, and after the snapshot, so it fits every load.
  */
 static bool
 apply_inbox(void *arg)

@@ -47,7 +47,8 @@ extern TupleDesc update_describe(const char *sql);
 /* Gives the number of rows changed.  The statement may read "__staged". */
 extern int64 update_run(const Update *update, const char *format, ...) pg_attribute_printf(2, 3);
 
-/* Puts a query's rows in "__staged", save those that expectations drop, which become bad records.
+/*
+ * Puts a query's rows in "__staged", save those that expectations drop, which become bad records.
  */
 extern void update_stage(Update *update, const char *sql, List *expectations);
 

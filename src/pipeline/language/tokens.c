@@ -3,8 +3,8 @@
  *	  A text as the server's scanner cuts it, with ${variables} filled in.
  *
  * The scanner sees a copy in which each ${name} is overwritten with letters and each backtick with
- *a double quote.  So the tokens' edges are settled before any variable is read, and a value can
- *only become part of the one string, name or number that it stands in.
+ * a double quote.  So the tokens' edges are settled before any variable is read, and a value can
+ * only become part of the one string, name or number that it stands in.
  */
 #include "postgres.h"
 

@@ -3,7 +3,7 @@
  *	  How a materialized view learns that a table of its own was changed otherwise than by a load.
  *
  * Each table gets a statement trigger.  It is an internal one, as a foreign key's are, so it is in
- *no dump and goes with the extension.  A view that finds one missing makes it, and starts afresh.
+ * no dump and goes with the extension.  A view that finds one missing makes it, and starts afresh.
  */
 #include "postgres.h"
 

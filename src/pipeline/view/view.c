@@ -3,7 +3,7 @@
  *	  A materialized view, which is a table that is changed by DELETE and INSERT alone.
  *
  * So readers are never blocked.  New loads are added to a view that filters, and to the totals of
- *one that groups; after any other change, and for any other query, it is computed again.
+ * one that groups; after any other change, and for any other query, it is computed again.
  */
 #include "postgres.h"
 

@@ -62,7 +62,8 @@ call_subscription(Queue *queue, const char *verb, Fault *fault)
 	return call;
 }
 
-/* A pull cannot say how long it may wait: only "returnImmediately", though deprecated, limits it.
+/*
+ * A pull cannot say how long it may wait: only "returnImmediately", though deprecated, limits it.
  */
 static Call *
 pubsub_receive(Queue *queue, bool waits, Fault *fault)

@@ -94,7 +94,8 @@ mix(unsigned char key[SHA256_DIGEST_LENGTH], const void *old_key, size_t old_len
 	HMAC(EVP_sha256(), old_key, (int) old_length, (const unsigned char *) text, length, key, NULL);
 }
 
-/* The key is the secret mixed with each part of the scope.  It changes once a day, so it is kept.
+/*
+ * The key is the secret mixed with each part of the scope.  It changes once a day, so it is kept.
  */
 static const unsigned char *
 signing_key(const Dialect *dialect, const char *secret, const char *scope)

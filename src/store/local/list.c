@@ -222,7 +222,8 @@ compare_paths(const void *a, const void *b)
 	return strcmp(a, b);
 }
 
-/* For "real", reached through a link: 1 the first time, 0 if it is taken otherwise, -1 on a fault.
+/*
+ * For "real", reached through a link: 1 the first time, 0 if it is taken otherwise, -1 on a fault.
  */
 static int
 claim_linked(Walk *walk, bool is_folder, Fault *fault)
