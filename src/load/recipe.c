@@ -5,6 +5,7 @@
 #include "postgres.h"
 
 #include "nodes/makefuncs.h"
+#include "utils/guc.h"
 #include "utils/lsyscache.h"
 
 #include "catalog/gate.h"
@@ -15,18 +16,34 @@ Jsonb *
 recipe_make(const Flow *flow, const FileShape *shape, MemoryContext context)
 {
 	MemoryContext previous = MemoryContextSwitchTo(context);
+	bool has_sql = flow->query != NULL || flow->expectations != NIL;
 	Jsonb *options = options_with_default(flow->options->given, "timeZone", session_zone_option());
 	GateResult result =
 		GATE("SELECT jsonb_strip_nulls(jsonb_build_object('options', $1, 'query', $2,"
 			 "  'root', encode($3, 'escape'), 'url', encode($4, 'escape'),"
-			 "  'untyped', $5, 'xml', $6, 'unnamed_fields', $7))",
+			 "  'untyped', $5, 'xml', $6, 'unnamed_fields', $7,"
+			 "  'search_path', $8, 'TimeZone', $9))",
 			 arg_pointer(JSONBOID, options), arg_text(flow->query), arg_bytes(flow->source->root),
 			 arg_bytes(flow->source->url), ARG_BOOL(shape->is_untyped), ARG_BOOL(shape->is_xml),
-			 ARG_INT8(shape->unnamed_fields));
+			 ARG_INT8(shape->unnamed_fields),
+			 arg_text(has_sql ? GetConfigOption("search_path", false, false) : NULL),
+			 arg_text(has_sql ? GetConfigOption("TimeZone", false, false) : NULL));
 	Jsonb *recipe = gate_jsonb(&result, 0, 0);
 
 	MemoryContextSwitchTo(previous);
 	return recipe;
+}
+
+void
+recipe_apply_settings(Jsonb *recipe)
+{
+	GateResult settings =
+		GATE("SELECT * FROM jsonb_each_text($1) WHERE key IN ('search_path', 'TimeZone')",
+			 arg_pointer(JSONBOID, recipe));
+
+	for (uint64 i = 0; i < settings.count; i++)
+		set_config_option(gate_string(&settings, i, 0), gate_string(&settings, i, 1), PGC_USERSET,
+						  PGC_S_SESSION, GUC_ACTION_SAVE, true, 0, false);
 }
 
 FileShape

@@ -180,7 +180,7 @@ runs_user_code(const Flow *flow)
 	return flow->query != NULL || flow->expectations != NIL;
 }
 
-/* A query is its author's code, and never runs with the rights of someone else. */
+/* A query is its author's code, and never runs with the rights or settings of someone else. */
 static bool
 load_records_as_author(void *arg)
 {
@@ -190,8 +190,10 @@ load_records_as_author(void *arg)
 	int security;
 
 	GetUserIdAndSecContext(&user, &security);
-	SetUserIdAndSecContext(retry->role,
-						   security | SECURITY_LOCAL_USERID_CHANGE | SECURITY_RESTRICTED_OPERATION);
+	if (retry->role != user)
+		SetUserIdAndSecContext(retry->role, security | SECURITY_LOCAL_USERID_CHANGE |
+												SECURITY_RESTRICTED_OPERATION);
+	recipe_apply_settings(retry->piece.recipe);
 	load_records(retry);
 	AtEOXact_GUC(false, guc_level);
 	SetUserIdAndSecContext(user, security);
@@ -228,7 +230,7 @@ static int64
 retry_batch(Retry *retry)
 {
 	History *history = history_open(load_history_owner(retry->flow->relid));
-	bool as_author = runs_user_code(retry->flow) && retry->role != GetUserId();
+	bool as_author = runs_user_code(retry->flow);
 
 	retry->piece.load_id = history_next_load_id(history);
 	retry->hindsight = (SinkHindsight){.context = CurrentMemoryContext};

@@ -132,6 +132,19 @@ def test_a_variant_keeps_a_field_of_its_own_name_also_through_a_retry(db, landin
     assert db.column("TABLE t") == [{"id": 1, "data": [1]}, {"id": 2, "data": [2]}]
 
 
+def test_a_retried_query_has_the_settings_of_its_load(db, landing):
+    (landing / "a.csv").write_text("n,at\n1,2026-01-01 12:00\n50,2026-01-01 12:00\n")
+    db.execute(
+        "CREATE TABLE t (n int CONSTRAINT small CHECK (n < 100), at timestamptz);"
+        "CREATE SCHEMA own; CREATE FUNCTION own.twice(bigint) RETURNS bigint RETURN 2 * $1;"
+        "SET search_path = public, own; SET timezone = 'Asia/Tokyo'"
+    )
+    db.copy_into("t", landing, query="SELECT twice(n) AS n, at::timestamptz FROM source")
+    db.execute("RESET ALL; ALTER TABLE t DROP CONSTRAINT small")
+    db.execute("SELECT autoloader.retry_bad_records('t')")
+    assert db.rows("SELECT n, at::time::text FROM t") == [(2, "03:00:00"), (100, "03:00:00")]
+
+
 def test_retry_goes_through_the_query(db, landing):
     db.execute("CREATE TABLE t (id int, cents int CHECK (cents < 500))")
     (landing / "a.json").write_text('{"id": 1, "euros": 1}\n{"id": 2, "euros": 7}\n')
