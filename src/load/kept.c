@@ -7,6 +7,7 @@
 #include "mb/pg_wchar.h"
 
 #include "load/kept.h"
+#include "scan/convert_memory.h"
 
 typedef struct RecordReader
 {
@@ -97,7 +98,7 @@ make_reader(Batch batch, List *names, List *columns)
 	{
 		if (records != NULL)
 			reader_close(&records->reader);
-		ereport(ERROR, errcode(ERRCODE_OUT_OF_MEMORY), errmsg("out of memory"));
+		raise_out_of_memory();
 	}
 	return &records->reader;
 }

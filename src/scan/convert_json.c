@@ -60,7 +60,7 @@ static bool
 finish_lexer(JsonLexer *lexer, const char *at)
 {
 	if (lexer->out_of_memory)
-		ereport(ERROR, errcode(ERRCODE_OUT_OF_MEMORY), errmsg("out of memory"));
+		raise_out_of_memory();
 	return at != NULL && json_skip_space(lexer, at) == lexer->end;
 }
 
@@ -94,7 +94,7 @@ static pg_attribute_always_inline Piece *
 add_piece(void)
 {
 	if (unlikely(!bytes_reserve(&builder.pieces, sizeof(Piece))))
-		ereport(ERROR, errcode(ERRCODE_OUT_OF_MEMORY), errmsg("out of memory"));
+		raise_out_of_memory();
 	builder.pieces.length += sizeof(Piece);
 	return (Piece *) (builder.pieces.data + builder.pieces.length) - 1;
 }

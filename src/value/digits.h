@@ -14,6 +14,8 @@
 #include <stdint.h>
 #include <string.h>
 
+#include "base/unaligned.h"
+
 #define ALWAYS_INLINE inline __attribute__((always_inline))
 
 #define EACH_BYTE(byte) (0x0101010101010101ULL * (byte))
@@ -133,15 +135,6 @@ cursor_take_letters(Cursor *text)
 extern bool cursor_is(Cursor text, const char *word);
 extern bool cursor_abbreviates(Cursor text, const char *word);
 
-static inline uint64_t
-word_load(const char *text)
-{
-	uint64_t word;
-
-	memcpy(&word, text, sizeof(word));
-	return le64toh(word);
-}
-
 /* One to eight characters as a word, with zero bytes before them. */
 static ALWAYS_INLINE uint64_t
 word_load_short(const char *text, size_t length)
@@ -163,7 +156,7 @@ word_load_short(const char *text, size_t length)
 static ALWAYS_INLINE uint64_t
 word_load_head(const char *text, size_t length, size_t head)
 {
-	uint64_t word = length > 8 ? word_load(text) << (8 * (8 - head)) : word_load_short(text, head);
+	uint64_t word = length > 8 ? load_le64(text) << (8 * (8 - head)) : word_load_short(text, head);
 
 	return word | EACH_BYTE('0') >> 8 >> (8 * (head - 1));
 }
@@ -208,7 +201,7 @@ digits_read(const char *text, size_t length, uint64_t *value)
 	*value = word_value(word);
 	for (size_t i = head; i < length; i += 8)
 	{
-		word = word_load(text + i);
+		word = load_le64(text + i);
 		wrong |= word_non_digits(word);
 		*value = *value * 100000000 + word_value(word);
 	}

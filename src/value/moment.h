@@ -56,7 +56,7 @@ static inline bool
 three_pairs_read(const char *text, uint8_t separator, uint64_t *pairs)
 {
 	const uint64_t separators = 0x0000010000010000ULL;
-	uint64_t values = word_load(text) ^ EACH_BYTE('0') ^ (separators * (separator ^ '0'));
+	uint64_t values = load_le64(text) ^ EACH_BYTE('0') ^ (separators * (separator ^ '0'));
 
 	*pairs = values * 10 + (values >> 8);
 	return (((values + EACH_BYTE(0x76) + separators * 9) | values) & EACH_BYTE(0x80)) == 0;
@@ -71,7 +71,7 @@ usual_fraction_take(Cursor *text, int64_t *micros)
 	if (left == 0)
 		return false;
 
-	uint64_t word = left >= 8 ? word_load(text->at) : word_load(text->end - 8) >> (8 * (8 - left));
+	uint64_t word = left >= 8 ? load_le64(text->at) : load_le64(text->end - 8) >> (8 * (8 - left));
 	int count = __builtin_ctzll(word_non_digits(word) | 1ULL << 63) / 8;
 
 	*micros += (int64_t) word_value((word & ((1ULL << (8 * count)) - 1)) << 16);

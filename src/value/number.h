@@ -136,7 +136,7 @@ marked_digits_read(const char *text, size_t length, MarkedDigits *digits)
 	if (!marked_digits_add(digits, word_load_head(text, length, done), length - done))
 		return false;
 	for (; done < length; done += 8)
-		if (!marked_digits_add(digits, word_load(text + done), length - done - 8))
+		if (!marked_digits_add(digits, load_le64(text + done), length - done - 8))
 			return false;
 	return length <= WORD_DIGITS || digits->scale > 0;
 }

@@ -29,7 +29,7 @@ boolean_read(const char *text, size_t length, bool *value)
 	if (length == 1)
 		return first == words[*value][3 + *value];
 	return length == 5u - *value &&
-		   (word_load_short(text, length) | EACH_BYTE(0x20)) == word_load(words[*value]);
+		   (word_load_short(text, length) | EACH_BYTE(0x20)) == load_le64(words[*value]);
 }
 
 /* As PostgreSQL reads one: a hyphen may follow any four digits, and braces surround the whole. */

@@ -6,7 +6,6 @@
  */
 #include "format/avro/decode.h"
 
-#include <endian.h>
 #include <inttypes.h>
 
 #include "base/chunk.h"
@@ -43,15 +42,6 @@ decode_integer(AvroDecoder *decoder, const AvroType *type, Cell *cell)
 		   cell_rebase(cell, decoder->rebase, "datetimeRebaseMode", decoder->fault);
 }
 
-static inline uint32_t
-load_word(const char *bytes)
-{
-	uint32_t word;
-
-	memcpy(&word, bytes, sizeof(word));
-	return le32toh(word);
-}
-
 static inline bool
 decode_real(AvroDecoder *decoder, const AvroType *type, Cell *cell)
 {
@@ -60,12 +50,12 @@ decode_real(AvroDecoder *decoder, const AvroType *type, Cell *cell)
 	if (bytes == NULL)
 		return false;
 
-	uint32_t low = load_word(bytes);
+	uint32_t low = load_le32(bytes);
 	float single;
 
 	*cell = (Cell){.kind = type->cell};
 	if (type->kind == AVRO_DOUBLE)
-		cell->integer = (int64_t) ((uint64_t) load_word(bytes + sizeof(low)) << 32 | low);
+		cell->integer = (int64_t) ((uint64_t) load_le32(bytes + sizeof(low)) << 32 | low);
 	else
 		cell->real = *(float *) memcpy(&single, &low, sizeof(single));
 	return true;

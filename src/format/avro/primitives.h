@@ -5,9 +5,8 @@
 #ifndef FORMAT_AVRO_PRIMITIVES_H
 #define FORMAT_AVRO_PRIMITIVES_H
 
-#include <endian.h>
-
 #include "base/chunk.h"
+#include "base/unaligned.h"
 #include "format/avro/decode.h"
 
 static __attribute__((cold)) bool
@@ -21,13 +20,10 @@ damaged(AvroDecoder *decoder, const char *problem)
 static inline bool
 read_short_varint(AvroDecoder *decoder, uint64_t *value)
 {
-	uint64_t word;
-
-	if ((size_t) (decoder->end - decoder->next) < sizeof(word))
+	if ((size_t) (decoder->end - decoder->next) < sizeof(uint64_t))
 		return false;
-	memcpy(&word, decoder->next, sizeof(word));
-	word = le64toh(word);
 
+	uint64_t word = load_le64(decoder->next);
 	uint64_t stops = ~word & UINT64_C(0x8080808080808080);
 
 	if (stops == 0)

@@ -5,11 +5,10 @@
 #ifndef FORMAT_COLUMNAR_FILE_H
 #define FORMAT_COLUMNAR_FILE_H
 
-#include <endian.h>
-
 #include "base/arena.h"
 #include "base/bytes.h"
 #include "base/input.h"
+#include "base/unaligned.h"
 
 /* This many bytes can be read, to no effect, past any buffer that a decoder is given. */
 #define PADDING 16
@@ -96,24 +95,6 @@ static inline size_t
 range_buffered(const FileRange *range)
 {
 	return range->end - range->next;
-}
-
-static inline uint32_t
-load_le32(const void *bytes)
-{
-	uint32_t value;
-
-	memcpy(&value, bytes, sizeof(value));
-	return le32toh(value);
-}
-
-static inline uint64_t
-load_le64(const void *bytes)
-{
-	uint64_t value;
-
-	memcpy(&value, bytes, sizeof(value));
-	return le64toh(value);
 }
 
 static inline uint64_t
