@@ -106,7 +106,7 @@ lines_resume(Lines *lines, ReadPosition resume, Fault *fault)
 {
 	Window *window = &lines->window;
 
-	if (resume.offset == 0)
+	if (position_is_start(resume))
 		return true;
 	if (resume.offset < window->offset + (int64_t) window->start)
 		return fault_set(fault, FAULT_CONTINUED,

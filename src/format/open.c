@@ -149,7 +149,7 @@ empty_open(const ReadRequest *request, Fault *fault)
 {
 	FormatKind format = detect_expected_format(request);
 
-	if (request->resume.offset > 0)
+	if (!position_is_start(request->resume))
 	{
 		fault_set(fault, FAULT_CONTINUED, "file no longer holds what was read before");
 		return NULL;

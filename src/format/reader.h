@@ -80,6 +80,13 @@ typedef struct ReadPosition
 	ReadEnding ending;
 } ReadPosition;
 
+/* The offset alone does not tell: an empty record may have been read there. */
+static inline bool
+position_is_start(ReadPosition position)
+{
+	return position.offset == 0 && position.ending == ENDING_CLOSED;
+}
+
 /* The caller keeps all that this points to until the reader is closed. */
 typedef struct ReadRequest
 {

@@ -158,7 +158,7 @@ next_whole(Reader *reader, Batch *batch, Fault *fault)
 	*batch = empty_batch(self);
 	if (self->done)
 		return true;
-	if (self->request.hold_back || self->request.resume.offset > 0)
+	if (self->request.hold_back || !position_is_start(self->request.resume))
 	{
 		finish(self, batch);
 		return true;

@@ -165,6 +165,17 @@ def test_binary_files_are_kept_as_they_are(db, landing):
     assert (length, loaded) == (len(content), content)
 
 
+@pytest.mark.parametrize(
+    ("format", "first", "rest", "column", "rows"),
+    [("binaryFile", b"", b"abc", "content", [b"abc"]), ("text", b"\r", b"\na", "value", ["", "a"])],
+)
+def test_an_empty_first_record_is_read_once(db, landing, format, first, rest, column, rows):
+    for content in (first, first + rest):
+        (landing / "a").write_bytes(content)
+        db.copy_into("t", landing, format)
+    assert db.column(f"SELECT {column} FROM t ORDER BY 1") == rows
+
+
 def test_file_too_large_for_one_value(db, landing):
     with (landing / "a.bin").open("wb") as file:
         file.truncate(300 << 20)

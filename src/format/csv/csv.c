@@ -396,8 +396,9 @@ start_reading(CsvReader *self, const ReadRequest *request, Fault *fault)
 	if (!allocate_batch(self, fault) ||
 		!(self->layout.has_header ? read_header(self, fault) : number_fields(self, fault)))
 		return false;
-	return request->resume.offset == 0 || (lines_resume(&splitter->lines, request->resume, fault) &&
-										   splitter_mark(splitter, fault));
+	return position_is_start(request->resume) ||
+		   (lines_resume(&splitter->lines, request->resume, fault) &&
+			splitter_mark(splitter, fault));
 }
 
 static void
@@ -424,7 +425,7 @@ csv_open(const ReadRequest *request, Fault *fault)
 		.options = request->options,
 		.header = "",
 		.hold_back = request->hold_back,
-		.has_records = request->resume.offset > 0,
+		.has_records = !position_is_start(request->resume),
 	};
 	if (start_reading(self, request, fault))
 		return &self->reader;
