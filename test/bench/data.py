@@ -15,16 +15,37 @@ COPY_OPTIONS = {
 }
 
 AVRO_TYPES = {
-    "integer": "int",
-    "bigint": "long",
-    "text": "string",
-    "numeric(12,2)": {"type": "bytes", "logicalType": "decimal", "precision": 12, "scale": 2},
-    "double precision": "double",
-    "boolean": "boolean",
-    "date": {"type": "int", "logicalType": "date"},
-    "timestamp": {"type": "long", "logicalType": "local-timestamp-micros"},
-    "timestamptz": {"type": "long", "logicalType": "timestamp-micros"},
+    "int32": "int",
+    "int64": "long",
+    "string": "string",
+    "double": "double",
+    "bool": "boolean",
+    "date32[day]": {"type": "int", "logicalType": "date"},
 }
+
+
+def avro_type(arrow, name):
+    """Records need names, which are made from their paths."""
+    if pyarrow.types.is_struct(arrow):
+        fields = [
+            {"name": part.name, "type": ["null", avro_type(part.type, f"{name}_{part.name}")]}
+            for part in arrow
+        ]
+        return {"type": "record", "name": name, "fields": fields}
+    if pyarrow.types.is_list(arrow):
+        return {"type": "array", "items": avro_type(arrow.value_type, name)}
+    if pyarrow.types.is_decimal(arrow):
+        digits = {"precision": arrow.precision, "scale": arrow.scale}
+        return {"type": "bytes", "logicalType": "decimal", **digits}
+    if pyarrow.types.is_timestamp(arrow):
+        return {"type": "long", "logicalType": f"{'' if arrow.tz else 'local-'}timestamp-micros"}
+    return AVRO_TYPES[str(arrow)]
+
+
+def write_avro(table, path, compression):
+    schema = avro_type(pyarrow.struct(table.schema), "row")
+    with path.open("wb") as file:
+        fastavro.writer(file, schema, table.to_pylist(), compression)
 
 
 @dataclass(frozen=True)
@@ -33,7 +54,7 @@ class Shape:
     rows: int
     fields: dict  # of each column's name to its type and its value in row "n"
     target: str = "CREATE TABLE target ({columns})"
-    structs: dict = field(default_factory=dict)  # what jsonb columns are in Parquet and ORC
+    structs: dict = field(default_factory=dict)  # what jsonb columns are in Parquet, ORC and Avro
 
     @property
     def types(self):
@@ -73,7 +94,7 @@ class Shape:
     def json_lines(self, db, folder):
         return self.export(db, folder / f"{self.name}.json", "json_strip_nulls(row_to_json(t))")
 
-    def columnar(self, db, folder, suffix, write, codec):
+    def typed(self, db, folder, suffix, write, codec):
         path = folder / f"{self.name}.{codec}.{suffix}"
         if not path.exists():
             lines = str(self.json_lines(db, folder))
@@ -82,25 +103,23 @@ class Shape:
         return path
 
     def parquet(self, db, folder, codec="snappy"):
-        return self.columnar(db, folder, "parquet", pyarrow.parquet.write_table, codec)
+        return self.typed(db, folder, "parquet", pyarrow.parquet.write_table, codec)
 
     def orc(self, db, folder, codec="zstd"):
-        return self.columnar(db, folder, "orc", pyarrow.orc.write_table, codec)
+        return self.typed(db, folder, "orc", pyarrow.orc.write_table, codec)
 
     def avro(self, db, folder):
-        path = folder / f"{self.name}.avro"
-        if not path.exists():
-            fields = [{"name": n, "type": ["null", AVRO_TYPES[t]]} for n, t in self.types.items()]
-            rows = db.execute(f"TABLE {self.table(db)}")
-            with path.open("wb") as file:
-                records = (dict(zip(self.fields, row, strict=True)) for row in rows)
-                schema = {"type": "record", "name": "row", "fields": fields}
-                fastavro.writer(file, schema, records, "snappy")
-        return path
+        return self.typed(db, folder, "avro", write_avro, "snappy")
 
     def xml(self, db, folder):
         path = folder / f"{self.name}.xml"
-        row = f"xmlelement(name row, xmlforest({', '.join(self.fields)}))::text"
-        rows = db.column(f"SELECT {row} FROM {self.table(db)}")
-        path.write_text("\n".join(["<rows>", *rows, "</rows>"]))
+        if not path.exists():
+            # Arrays are in PostgreSQL's own spelling.
+            values = ", ".join(
+                f"{name}{'::text' if type.endswith('[]') else ''} AS {name}"
+                for name, type in self.types.items()
+            )
+            row = f"xmlelement(name row, xmlforest({values}))::text"
+            rows = db.column(f"SELECT {row} FROM {self.table(db)}")
+            path.write_text("\n".join(["<rows>", *rows, "</rows>"]))
         return path

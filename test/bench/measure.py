@@ -27,17 +27,22 @@ def report(work, against, ours, theirs, goal=None):
     print(f"| {work} | {against} | {times} | {verdict} |", flush=True)
 
 
-def compare(work, against, ours, theirs, goal=None, same_result=True):
-    """Prints a row with the median seconds of each side and their ratio."""
-    seconds = ([], [])
-    results = [None, None]
+def medians(work, sides, same_result=True):
+    """The seconds that each side takes."""
+    seconds = [[] for _ in sides]
+    results = [None] * len(sides)
     for number in range(ROUNDS):
-        for index, side in enumerate((ours, theirs)):
+        for index, side in enumerate(sides):
             side.prepare()
             start = time.perf_counter()
             side.run()
             seconds[index].append(time.perf_counter() - start)
             if number == 0:
                 results[index] = side.result()
-        assert not same_result or results[0] == results[1], f"{work}: {results}"
-    report(work, against, *map(statistics.median, seconds), goal)
+        assert not same_result or all(r == results[0] for r in results), f"{work}: {results}"
+    return [statistics.median(times) for times in seconds]
+
+
+def compare(work, against, ours, theirs, goal=None, same_result=True):
+    """Prints a row with the median seconds of each side and their ratio."""
+    report(work, against, *medians(work, (ours, theirs), same_result), goal)

@@ -1,5 +1,7 @@
 """The ways to fill the table "target" that are set against each other."""
 
+import json
+
 from bench.data import COPY_OPTIONS
 from bench.measure import Side
 from harness.streams import create_stream, run
@@ -39,8 +41,14 @@ def stream(db, shape, path, **options):
     )
 
 
-def read_files(shape, path):
-    return f"autoloader.read_files('{path}') AS file({shape.columns})"
+def read_files(shape, path, **options):
+    return (
+        f"autoloader.read_files('{path}', NULL, '{json.dumps(options)}') AS file({shape.columns})"
+    )
+
+
+def insert(db, shape, source):
+    return statement(db, shape, f"INSERT INTO target SELECT * FROM {source}")
 
 
 def foreign_table(db, name, columns, server, **options):

@@ -49,7 +49,7 @@ def bench_interfaces(db, folder):
     casts = ", ".join(f"{name}::{type}" for name, type in MIXED.types.items())
 
     def insert(source):
-        return sides.statement(db, MIXED, f"INSERT INTO target SELECT * FROM {source}")
+        return sides.insert(db, MIXED, source)
 
     table = sides.foreign_table(db, "our_file", MIXED.columns, "files", path=path)
     for how, ours in [
