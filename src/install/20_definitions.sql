@@ -41,7 +41,7 @@ CREATE TABLE autoloader.flow_progress (
     rows_rejected bigint NOT NULL DEFAULT 0,
     state "char" NOT NULL DEFAULT 'a',
     refresh_reason text,  -- why it needs a full refresh
-    creation_crashes integer NOT NULL DEFAULT 0  -- tries at making the table whose process died
+    creation_crashes integer NOT NULL DEFAULT 0  -- blame for deaths while making the table
 );
 
 -- A batch of PENDING files that a process has taken on, which makes them PROCESSING.  pg_dump leaves

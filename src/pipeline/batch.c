@@ -15,6 +15,7 @@
 #include "catalog/claims.h"
 #include "load/target.h"
 #include "pipeline/batch.h"
+#include "pipeline/blame.h"
 #include "pipeline/locks.h"
 #include "pipeline/pending.h"
 
@@ -68,15 +69,14 @@ batch_files_at_work(const Runner *runner)
 	return claimed;
 }
 
-/* Where the whole server has been restarted since, the file is less likely to be the cause. */
 static void
-blame_for_crash(LedgerEntry *entry, TimestampTz claimed_at)
+blame_file(LedgerEntry *entry, int blame, TimestampTz claimed_at)
 {
 	entry->attempts++;
-	entry->crashes += claimed_at < PgStartTime ? 1 : 2;
+	entry->crashes += blame;
 	entry->processed_at = claimed_at;
 	entry->retry_at = 0;
-	if (entry->crashes < 2 * MAX_CRASHES)
+	if (entry->crashes < MAX_BLAME)
 		return;
 	entry->state = FILE_FAILED;
 	entry->error =
@@ -87,6 +87,7 @@ blame_for_crash(LedgerEntry *entry, TimestampTz claimed_at)
 static void
 blame_files(const Runner *runner, Ledger *ledger, const Claim *claim)
 {
+	int blame = blame_for_death(claim->claimed_at, claim->claimed_at);
 	LoadTotals totals = {0};
 
 	for (int i = 0; i < claim->count; i++)
@@ -96,7 +97,7 @@ blame_files(const Runner *runner, Ledger *ledger, const Claim *claim)
 		if (ledger_find_url_hash(ledger, &claim->url_hashes[i], &entry) != LEDGER_FOUND ||
 			entry.state != FILE_PENDING)
 			continue;
-		blame_for_crash(&entry, claim->claimed_at);
+		blame_file(&entry, blame, claim->claimed_at);
 		totals.files_failed += ledger_put(ledger, &entry) && entry.state == FILE_FAILED;
 	}
 	if (totals.files_failed > 0)
@@ -202,6 +203,7 @@ take_new_claim(void)
 
 	while (!pipeline_hold(LOCK_CLAIM, claim, ExclusiveLock, false))
 		claim++;
+	blame_watch(claim);
 	return claim;
 }
 
@@ -282,5 +284,6 @@ batch_claim(Runner *runner, TimestampTz horizon)
 void
 batch_finish(const FileBatch *batch)
 {
+	blame_unwatch();
 	pipeline_let_go(LOCK_CLAIM, batch->claim, ExclusiveLock);
 }

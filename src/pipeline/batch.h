@@ -8,9 +8,6 @@
 #include "load/hash_set.h"
 #include "pipeline/runner.h"
 
-/* How many deaths of its process a file is allowed.  The first may have been a whole batch's. */
-#define MAX_CRASHES 5
-
 typedef struct FileBatch
 {
 	TimestampTz claim;

@@ -10,7 +10,7 @@
 
 #include "load/discover.h"
 #include "scan/guard.h"
-#include "pipeline/batch.h"
+#include "pipeline/blame.h"
 #include "pipeline/first_table.h"
 
 typedef struct Making
@@ -73,20 +73,25 @@ try_making(Runner *runner, Making *making)
 {
 	int64 flow = runner->def->id;
 
-	if (definitions_count_creation(flow, 1) > MAX_CRASHES)
+	/* Each try is blamed ahead, and cleared if it lives. */
+	if (blame_was_bystander(flow))
+		definitions_count_creation(flow, BLAME_BYSTANDER - BLAME_OWN);
+	if (definitions_count_creation(flow, BLAME_OWN) > MAX_BLAME)
 		ereport(
 			ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
 			errmsg("the process that was making table \"%s\" from its first files died %d times",
 				   runner->def->target_name, MAX_CRASHES),
 			errhint("Create the table yourself, or call autoloader.resume to try again."));
 	runner_commit(runner, COMMIT_LOCAL);
+	blame_watch(flow);
 
 	ErrorData *error = guarded(prepare_target, making);
 
-	definitions_count_creation(flow, -1);
+	definitions_count_creation(flow, -BLAME_OWN);
 	if (error == NULL && OidIsValid(runner->flow.relid))
 		definitions_bind_target(flow, runner->flow.relid);
 	runner_commit(runner, COMMIT_USUAL);
+	blame_unwatch();
 	if (error != NULL)
 		ReThrowError(error);
 }

@@ -1,7 +1,9 @@
 """Streams and the life of a server: restarts, pools, databases and standbys."""
 
 import contextlib
+import os
 import shutil
+import signal
 from pathlib import Path
 
 import pytest
@@ -17,6 +19,7 @@ from harness.streams import (
     ids,
     land,
     run,
+    states,
     stream,
     wait_for_listing,
     workers,
@@ -45,6 +48,38 @@ def test_killed_in_mid_file_then_resumes_by_itself(landing):
             server.stop(immediate=True)
         with server.start().connect("d") as db:
             expect_ids(db, [1, 2])
+
+
+def test_crashes_fail_only_the_file_whose_process_it_was(landing):
+    """The other streams are in a slow load, and in making their table, at each crash."""
+    victim = "SELECT pid FROM pg_stat_activity WHERE query ~ '^autoloader: poisoned: loading'"
+    asleep = "SELECT count(*) FROM pg_stat_activity WHERE wait_event = 'PgSleep'"
+    land(landing / "a.csv", csv_of(1))
+    with Server(PRELOADED) as server:
+        with new_database(server, "d") as db:
+            db.execute("""
+                CREATE TABLE gate AS SELECT 600 AS seconds;
+                CREATE FUNCTION nap() RETURNS text RETURN pg_sleep((TABLE gate));
+                CREATE TABLE poisoned (id int CHECK (nap() = ''));
+                CREATE TABLE slow (id int CHECK (nap() = ''));
+                CREATE FUNCTION delay() RETURNS event_trigger LANGUAGE plpgsql AS
+                    $$ BEGIN PERFORM public.nap(); END $$;
+                CREATE EVENT TRIGGER delay ON ddl_command_end EXECUTE FUNCTION delay()""")
+            for table in ("poisoned", "slow", "unmade"):
+                create_stream(db, table, landing)
+        for crash in range(1, 6):
+            with server.connect("d") as db:
+                expect(db, lambda: db.value(asleep), 3)
+                if crash == 5:
+                    db.execute("UPDATE gate SET seconds = 0")
+                os.kill(db.value(victim), signal.SIGKILL)
+            wait_until(lambda n=crash: server.log.read_text().count("reinitializing") == n)
+            server.wait_until_ready()
+        with server.connect("d") as db:
+            expect(db, lambda: states(db, "poisoned"), {"a.csv": "FAILED"})
+            expect_ids(db, [1], "slow")
+            expect_ids(db, [1], "unmade")
+        assert list((server.data / "pg_stat_tmp").iterdir()) == []
 
 
 def test_without_preloading_a_restart_shows_in_health(landing):
