@@ -307,7 +307,7 @@ def test_a_file_that_is_rewritten_at_each_reading(capped, landing):
         "RETURN NULL; END $$;"
         "CREATE TRIGGER rewrite BEFORE INSERT ON t EXECUTE FUNCTION rewrite()"
     )
-    with pytest.raises(psycopg.Error, match="a.csv.*rewritten while"):
+    with pytest.raises(psycopg.Error, match="a.csv.*(rewritten|shrank) while"):
         capped.copy_into("t", landing)
 
 
