@@ -257,7 +257,7 @@ wanted_watch(const Runner *runner)
 	if (runner->def->pipeline.schedule == SCHEDULE_CONTINUOUS && source->store->is_local &&
 		runner->flow.options->use_notifications != CHOICE_NO &&
 		strlen(source->root) < sizeof(spec.root) && strlen(pattern) < sizeof(spec.pattern) &&
-		local_is_watchable(source->root))
+		local_is_watchable(source->root, &spec.folder))
 	{
 		strlcpy(spec.root, source->root, sizeof(spec.root));
 		strlcpy(spec.pattern, pattern, sizeof(spec.pattern));

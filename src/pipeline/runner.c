@@ -204,7 +204,7 @@ runner_open(Runner *runner, Turn *turn)
 
 	*runner = (Runner){.turn = turn, .context = context, .started_at = GetCurrentTimestamp()};
 	restart_transaction(turn);
-	PreventCommandIfReadOnly("running a stream");
+	PreventCommandIfReadOnly("a stream");
 	MemoryContextSwitchTo(context);
 	turn->due_at = DT_NOEND;
 	runner->def = read_definition(turn);

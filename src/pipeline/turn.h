@@ -46,6 +46,7 @@ typedef struct WatchSpec
 	char root[TURN_TEXT_SIZE];
 	char pattern[TURN_TEXT_SIZE / 4];
 	bool recursive;
+	uint64 folder; /* inotify tells nothing of a mount on the root, or of a move above it */
 } WatchSpec;
 
 /* One of a run of events, each padded to FILE_EVENT_SIZE. */

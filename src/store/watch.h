@@ -46,8 +46,11 @@ struct Watch
 	bool had_messages; /* in the last round, whether or not they gave events */
 };
 
-/* Is this a place where inotify hears of every change?  On a network file system it does not. */
-extern bool local_is_watchable(const char *path);
+/*
+ * Is this a place where inotify hears of every change?  On a network file system it does not.
+ * "folder" is set to a number that changes when the path comes to mean another folder.
+ */
+extern bool local_is_watchable(const char *path, uint64 *folder);
 
 /* Needs no store.  A fault means that the watch is broken, and must be opened anew. */
 extern Watch *local_watch_open(const Source *source, const Options *options, Fault *fault);

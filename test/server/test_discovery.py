@@ -211,6 +211,18 @@ def test_folders_that_appear_and_move(db, landing, watched):
     assert ids(db) == [1, 2, 3]
 
 
+def test_the_watch_follows_when_a_folder_above_is_replaced(db, landing):
+    land(landing / "above/in/a.csv", csv_of(1))
+    create_stream(db, "t", landing / "above/in", backfillInterval="1 day")
+    expect_ids(db, [1])
+    (landing / "above").rename(landing / "old")
+    (landing / "above/in").mkdir(parents=True)
+    wait_for_listing(db, "t")
+    for id in (2, 3):
+        land(landing / f"above/in/{id}.csv", csv_of(id))
+        expect_ids(db, range(1, id + 1))
+
+
 def test_log_rotation_and_recycled_inodes(db, landing, watched):
     for n in range(4):
         (landing / "log.csv").write_text(csv_of(n))

@@ -12,6 +12,7 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
+#include "common/hashfn.h"
 #include "utils/hsearch.h"
 
 #include "store/local/local.h"
@@ -48,7 +49,7 @@ typedef struct LocalWatch
 } LocalWatch;
 
 bool
-local_is_watchable(const char *path)
+local_is_watchable(const char *path, uint64 *folder)
 {
 	static const uint32 shared[] = {
 		0x6969,		/* NFS */
@@ -64,12 +65,14 @@ local_is_watchable(const char *path)
 		0x7461636F, /* OCFS2 */
 	};
 	struct statfs status;
+	struct stat root;
 
-	if (statfs(path, &status) != 0)
+	if (statfs(path, &status) != 0 || stat(path, &root) != 0)
 		return false;
 	for (size_t i = 0; i < lengthof(shared); i++)
 		if ((uint32) status.f_type == shared[i])
 			return false;
+	*folder = S_ISDIR(root.st_mode) ? hash_combine64(root.st_dev, root.st_ino) : 0;
 	return true;
 }
 
