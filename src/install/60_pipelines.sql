@@ -40,5 +40,3 @@ LEFT JOIN autoloader.expectation_count c ON c.flow = e.flow AND c.name = e.name
 WHERE autoloader.may_see_errors(f.target, p.owner) OR autoloader.may_see_history(f.target)
 GROUP BY 1, 2, 3, 4, 5;
 COMMENT ON VIEW autoloader.expectations IS 'How many rows met each expectation, and how many did not';
-
-GRANT SELECT ON autoloader.expectations TO PUBLIC;

@@ -94,6 +94,3 @@ SELECT
 FROM autoloader.schema_version v
 WHERE v.change IS NOT NULL AND autoloader.may_see_history(v.target);
 COMMENT ON VIEW autoloader.schema_history IS 'Each change that loads made to a table''s columns';
-
-GRANT SELECT ON autoloader.files, autoloader.loads, autoloader.bad_records, autoloader.schema_history
-TO PUBLIC;

@@ -99,5 +99,3 @@ CROSS JOIN LATERAL (
 WHERE trusted OR autoloader.may_see_history(f.target)
     OR pg_catalog.pg_has_role('pg_read_all_stats', 'USAGE');
 COMMENT ON VIEW autoloader.streams IS 'Each stream, and each flow of a pipeline; health is ''ok'', or says what needs a person';
-
-GRANT SELECT ON autoloader.streams TO PUBLIC;

@@ -57,6 +57,18 @@ def test_the_comparison_sees_a_difference(db, slip):
     assert definition(db) != fresh
 
 
+def test_default_privileges_do_not_open_the_catalog(db):
+    rights = """SELECT relname, relkind, privilege_type FROM pg_class, aclexplode(relacl)
+        WHERE relnamespace = 'autoloader'::regnamespace AND grantee <> relowner ORDER BY 1"""
+    usual = db.rows(rights)
+    db.execute("""DROP EXTENSION pg_autoloader;
+        ALTER DEFAULT PRIVILEGES GRANT ALL ON TABLES TO PUBLIC, pg_monitor;
+        ALTER DEFAULT PRIVILEGES GRANT ALL ON SEQUENCES TO pg_monitor;
+        CREATE EXTENSION pg_autoloader""")
+    assert db.rows(rights) == usual
+    assert {row[1:] for row in usual} == {("v", "SELECT")}
+
+
 def test_functions_and_views_have_comments(db):
     comments = dict(
         db.rows(
