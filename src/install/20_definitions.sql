@@ -61,6 +61,22 @@ CREATE TABLE autoloader.started (
     database oid NOT NULL
 );
 
+-- A logical replica is a copy too, and its database may well have the same OID.
+CREATE FUNCTION autoloader.keep_unreplicated() RETURNS trigger
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    IF EXISTS (SELECT FROM pg_stat_subscription WHERE pid = pg_backend_pid()) THEN
+        RETURN NULL;
+    END IF;
+    RETURN NEW;
+END
+$$;
+COMMENT ON FUNCTION autoloader.keep_unreplicated IS 'Keeps streams from running on a logical replica';
+
+CREATE TRIGGER keep_unreplicated BEFORE INSERT OR UPDATE ON autoloader.started
+FOR EACH ROW EXECUTE FUNCTION autoloader.keep_unreplicated();
+ALTER TABLE autoloader.started ENABLE REPLICA TRIGGER keep_unreplicated;
+
 SELECT pg_catalog.pg_extension_config_dump('autoloader.definition_id', '');
 SELECT pg_catalog.pg_extension_config_dump('autoloader.pipeline', '');
 SELECT pg_catalog.pg_extension_config_dump('autoloader.flow', '');

@@ -33,6 +33,9 @@ CREATE TABLE autoloader.expectation_count (
 );
 CREATE INDEX expectation_count_of ON autoloader.expectation_count (flow, name);
 
+-- It has no key, and a publication of all tables would refuse deletes.
+ALTER TABLE autoloader.expectation_count REPLICA IDENTITY FULL;
+
 SELECT pg_catalog.pg_extension_config_dump('autoloader.flow_input', '');
 SELECT pg_catalog.pg_extension_config_dump('autoloader.flow_inbox', '');
 SELECT pg_catalog.pg_extension_config_dump('autoloader.expectation', '');

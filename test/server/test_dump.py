@@ -1,8 +1,18 @@
-"""Definitions and history through pg_dump and pg_upgrade."""
+"""Definitions and history through pg_dump, pg_upgrade and logical replication."""
 
 import pytest
+from harness.pipelines import BRONZE, deploy, refresh, table
 from harness.server import Server
-from harness.streams import create_stream, csv_of, expect_ids, land, stream, wait_for_listing
+from harness.streams import (
+    create_stream,
+    csv_of,
+    expect,
+    expect_ids,
+    land,
+    run,
+    stream,
+    wait_for_listing,
+)
 
 
 def declare(db, landing):
@@ -69,3 +79,54 @@ def test_upgraded_streams_run_on(landing):
         )
         with new.start().connect("d") as db:
             check_goes_on(db, landing)
+
+
+def test_pipelines_under_a_publication_of_all_tables(db, landing):
+    db.execute("CREATE PUBLICATION everything FOR ALL TABLES")
+    changes = "FROM STREAM bronze KEYS (id) SEQUENCE BY n"
+    definition = f"""{BRONZE}
+        CREATE STREAMING TABLE silver (CONSTRAINT c EXPECT (n > 0)) AS SELECT * FROM STREAM bronze;
+        CREATE STREAMING TABLE latest; CREATE FLOW one AS AUTO CDC INTO latest {changes};
+        CREATE STREAMING TABLE versions;
+        CREATE FLOW two AS AUTO CDC INTO versions {changes} STORED AS SCD TYPE 2;
+        CREATE MATERIALIZED VIEW totals AS SELECT id, sum(n) FROM silver GROUP BY 1;
+        CREATE MATERIALIZED VIEW keys AS SELECT DISTINCT id FROM silver;"""
+    deploy(db, definition, landing)
+    for n in (1, 2):
+        land(landing / f"{n}.csv", f"id,n\n7,{n}\n")
+        run(db, "p")
+    for _ in range(2):
+        tables = [table(db, "latest", "id, n"), table(db, "totals"), table(db, "keys")]
+        assert tables == [[(7, 2)], [(7, 3)], [(7,)]]
+        assert table(db, "versions", "n, __end_at") == [(1, 2), (2, None)]
+        refresh(db)
+    db.execute("SELECT autoloader.drop('p')")
+
+
+def test_a_logical_replica_is_paused_and_reloads_nothing(landing):
+    settings = {"shared_preload_libraries": "pg_autoloader", "wal_level": "logical"}
+    with Server(settings) as old, Server(settings) as new, old.connect() as db:
+        copy = new.connect()
+        for session in (db, copy):
+            session.execute("CREATE EXTENSION pg_autoloader; CREATE TABLE t (id int)")
+        land(landing / "a.csv", csv_of(1))
+        create_stream(db, "t", landing)
+        db.execute("CREATE PUBLICATION everything FOR ALL TABLES")
+        copy.execute(
+            f"CREATE SUBSCRIPTION s CONNECTION 'host={old.folder} user=postgres' "
+            "PUBLICATION everything"
+        )
+        unready = "SELECT count(*) FROM pg_subscription_rel WHERE srsubstate NOT IN ('s', 'r')"
+        expect(copy, lambda: copy.value(unready), 0, 120)
+        create_stream(db, "t", landing / "*.json", name="later")
+        land(landing / "b.csv", csv_of(2))
+        expect_ids(copy, [1, 2])
+        assert copy.column("SELECT state FROM autoloader.streams") == ["paused", "paused"]
+
+        db.execute("SELECT autoloader.pause('t')")
+        copy.execute("DROP SUBSCRIPTION s")
+        for name, value in db.rows("SELECT sequencename, last_value FROM pg_sequences"):
+            copy.execute("SELECT setval(%s, %s)", f"autoloader.{name}", value)
+        copy.execute("SELECT autoloader.resume('t')")
+        land(landing / "c.csv", csv_of(3))
+        expect_ids(copy, [1, 2, 3])

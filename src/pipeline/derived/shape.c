@@ -12,6 +12,7 @@
 #include "common/hashfn.h"
 #include "miscadmin.h"
 #include "utils/lsyscache.h"
+#include "utils/relcache.h"
 
 #include "catalog/history.h"
 #include "compat.h"
@@ -76,6 +77,12 @@ table_shape(Oid relid)
 	return schema;
 }
 
+static void
+alter_table(Oid relid, const char *action, const char *column)
+{
+	user_sql(psprintf("ALTER TABLE %s %s %s", target_sql_name(relid), action, column), NULL);
+}
+
 static Oid
 create_table(const char *schema, const char *name, const char *elements, const Schema *columns)
 {
@@ -88,13 +95,16 @@ create_table(const char *schema, const char *name, const char *elements, const S
 		appendStringInfo(&sql, "%s%s", i > 0 ? ", " : "", column_sql(&columns->columns[i]));
 	appendStringInfoChar(&sql, ')');
 	user_sql(sql.data, NULL);
-	return get_relname_relid(name, get_namespace_oid(schema, false));
-}
 
-static void
-alter_table(Oid relid, const char *action, const char *column)
-{
-	user_sql(psprintf("ALTER TABLE %s %s %s", target_sql_name(relid), action, column), NULL);
+	Oid relid = get_relname_relid(name, get_namespace_oid(schema, false));
+	Relation table = table_open(relid, NoLock);
+	bool has_key = OidIsValid(RelationGetReplicaIndex(table));
+
+	/* Or a publication that covers the table would refuse the flow's updates and deletes. */
+	table_close(table, NoLock);
+	if (!has_key)
+		alter_table(relid, "REPLICA IDENTITY", "FULL");
+	return relid;
 }
 
 /* The scope under which a table's history says that a pipeline made it, and for what. */
