@@ -69,6 +69,13 @@ def test_default_privileges_do_not_open_the_catalog(db):
     assert {row[1:] for row in usual} == {("v", "SELECT")}
 
 
+def test_a_schema_that_an_ordinary_role_made_is_refused(db):
+    db.execute("""DROP EXTENSION pg_autoloader; DROP SCHEMA autoloader;
+        CREATE SCHEMA autoloader AUTHORIZATION pg_monitor""")
+    with pytest.raises(psycopg.errors.InsufficientPrivilege, match="no superuser owns it"):
+        db.execute("CREATE EXTENSION pg_autoloader")
+
+
 def test_functions_and_views_have_comments(db):
     comments = dict(
         db.rows(
