@@ -208,17 +208,21 @@ history_add_schema(Oid target, const SchemaVersion *version)
 		 arg_text(version->change), arg_bytes(version->url), ARG_BOOL(version->made_table));
 }
 
+/* Of two entries for a file the root's stays, unless that has only been queued. */
 static void
 adopt_one(Oid root, Oid partition)
 {
+	GATE("DELETE FROM autoloader.file f WHERE target = $1 AND loaded_size IS NULL AND EXISTS ("
+		 "  SELECT FROM autoloader.file"
+		 "  WHERE target = $2 AND url_hash = f.url_hash AND loaded_size IS NOT NULL)",
+		 ARG_TABLE(root), ARG_TABLE(partition));
 	GATE("WITH known AS ("
 		 "  DELETE FROM autoloader.file f WHERE target = $2 AND EXISTS ("
 		 "    SELECT FROM autoloader.file WHERE target = $1 AND url_hash = f.url_hash)"
 		 "  RETURNING url_hash),"
 		 " files AS ("
-		 "  UPDATE autoloader.file f SET target = $1, identity = (SELECT f.identity WHERE NOT "
-		 "EXISTS ("
-		 "    SELECT FROM autoloader.file WHERE target = $1 AND identity = f.identity))"
+		 "  UPDATE autoloader.file f SET target = $1, identity = (SELECT f.identity WHERE"
+		 "    NOT EXISTS (SELECT FROM autoloader.file WHERE target = $1 AND identity = f.identity))"
 		 "  WHERE target = $2 AND url_hash NOT IN (SELECT url_hash FROM known)),"
 		 " loads AS (UPDATE autoloader.load SET target = $1 WHERE target = $2),"
 		 " bad AS (UPDATE autoloader.bad_record SET target = $1 WHERE target = $2) "
@@ -237,9 +241,10 @@ history_adopt(Oid root, List *partitions)
 						 CurrentMemoryContext);
 
 	GateResult result =
-		GATE("SELECT DISTINCT target FROM autoloader.schema_version "
-			 "WHERE target = ANY ($1) AND target <> $2",
-			 ARG(OIDARRAYOID, makeArrayResult(relids, CurrentMemoryContext)), ARG_TABLE(root));
+		GATE("SELECT target FROM autoloader.schema_version WHERE target = ANY ($1) UNION "
+			 "SELECT target FROM autoloader.file WHERE target = ANY ($1)"
+			 "  AND state IN ('p', 'f', 'c')",
+			 ARG(OIDARRAYOID, makeArrayResult(relids, CurrentMemoryContext)));
 
 	for (uint64 i = 0; i < result.count; i++)
 		adopt_one(root, DatumGetObjectId(gate_value(&result, i, 0)));

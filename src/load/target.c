@@ -20,6 +20,7 @@
 #include "utils/lsyscache.h"
 #include "utils/snapmgr.h"
 
+#include "catalog/definitions.h"
 #include "catalog/history.h"
 #include "compat.h"
 #include "load/create.h"
@@ -157,19 +158,27 @@ target_is_empty(Oid relid)
 	return !has_row(relid, NULL) && (!managed_by_citus(relid) || may_select(relid));
 }
 
-/* A table restored on its own has lost its ledger, and every file would load a second time. */
+static bool
+has_loaded_row(Oid relid)
+{
+	if (get_attnum(relid, "_load_id") != InvalidAttrNumber)
+		return has_row(relid, "_load_id");
+	return definitions_have_filled(relid) && has_row(relid, NULL);
+}
+
+/* A table restored or detached on its own has lost its ledger, and every file would load a second
+ * time. */
 static void
 check_history(const Flow *flow)
 {
 	Oid root = load_history_owner(flow->relid);
 
 	if (get_rel_relkind(root) == RELKIND_PARTITIONED_TABLE)
-		history_adopt(root, table_tree(root));
+		history_adopt(root, list_delete_first(table_tree(root)));
 
 	/* History is read again last, as the rows may be those of a first load that just committed. */
-	if (flow->options->force || get_attnum(flow->relid, "_load_id") == InvalidAttrNumber ||
-		history_find_schema(root, "").has_history || !has_row(flow->relid, "_load_id") ||
-		history_find_schema(root, "").has_history)
+	if (flow->options->force || history_find_schema(root, "").has_history ||
+		!has_loaded_row(flow->relid) || history_find_schema(root, "").has_history)
 		return;
 	ereport(
 		ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),

@@ -138,6 +138,27 @@ def test_query_that_is_refused_later_fails_no_file(db, landing):
     expect_ids(db, [1, 2])
 
 
+@pytest.mark.parametrize("columns", ["id int", "id int, _load_id bigint"])
+def test_attaching_and_detaching_reload_nothing(db, landing, columns):
+    db.execute(
+        f"CREATE TABLE whole ({columns}) PARTITION BY LIST (id); CREATE TABLE t (LIKE whole)"
+    )
+    land(landing / "a.csv", csv_of(1))
+    run(db, create_stream(db, "t", landing, "manual"))
+    db.execute("ALTER TABLE whole ATTACH PARTITION t DEFAULT")
+    land(landing / "b.csv", csv_of(2))
+    run(db, "t")
+    assert ids(db) == [1, 2]
+
+    db.execute("ALTER TABLE whole DETACH PARTITION t")
+    with pytest.raises(psycopg.Error, match="no history"):
+        run(db, "t")
+    db.execute("SELECT autoloader.skip_files('t', %s)", landing)
+    land(landing / "c.csv", csv_of(3))
+    run(db, "t")
+    assert ids(db) == [1, 2, 3]
+
+
 def test_run_says_why_there_is_no_table(db, landing):
     land(landing / "a.csv", "id\n")
     run(db, create_stream(db, "t", landing, "manual"))
