@@ -12,7 +12,7 @@ FUZZ_CC ?= clang
 
 # What valgrind has time for: each format, each interface, both writers and a stream.
 MAIN_PATHS = test/server/test_database_encodings.py test/server/test_regress.py \
-	test/server/test_upsert.py test/server/test_evolution.py
+	test/server/test_upsert.py test/server/test_evolution.py test/server/test_insert_select.py
 
 .PHONY: demo test test-server lint bench unit fuzzers fuzz-tools sanitize valgrind
 .SECONDARY: $(UNIT_OBJS) $(FUZZ_OBJS)
