@@ -184,8 +184,8 @@ def test_every_record_is_there_once(landing):
                 server.wait_until_ready()
         producer.finish()
 
-        # The last kill may still be taking effect.
-        server.stop()
+        # The last kill may still be taking effect, and a fast shutdown can hang in crash recovery.
+        server.stop(immediate=True)
         with server.start().connect() as db:
             expect(db, lambda: wrong_files(db, producer.finished), [], PATIENCE)
             assert db.value("SELECT count(*) FROM t") == producer.records
