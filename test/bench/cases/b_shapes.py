@@ -69,17 +69,21 @@ def bench_interfaces(db, folder):
         compare(f"Parquet through {how}", "`COPY` binary", insert(source), theirs, goal)
 
 
-def bench_single_files(db, folder):
-    """What a call costs, whatever its size.  COPY keeps no history."""
-    shape = replace(MIXED, name="tiny", rows=20)
+def one_by_one(db, folder, rows):
+    shape = replace(MIXED, name=f"tiny_{rows}", rows=rows)
     content = shape.csv(db, folder).read_bytes()
-    paths = [folder / f"tiny-{n}.csv" for n in range(300)]
+    paths = [folder / f"{shape.name}-{n}.csv" for n in range(300)]
     for path in paths:
         path.write_bytes(content)
 
-    def one_by_one(load):
-        return sides.loading(db, shape, lambda: [load(path) for path in paths])
+    def side(statement):
+        return sides.loading(db, shape, lambda: [db.execute(statement(path)) for path in paths])
 
-    ours = one_by_one(lambda path: db.copy_into("target", path))
-    theirs = one_by_one(lambda path: db.execute(sides.copy_sql(path)))
-    compare("300 calls, each for one file of 20 rows", "`COPY`", ours, theirs, 1)
+    ours = side(lambda path: f"SELECT autoloader.copy_into('target', '{path}')")
+    compare(f"300 calls, each for one file of {rows} rows", "`COPY`", ours, side(sides.copy_sql), 1)
+
+
+def bench_single_files(db, folder):
+    """What a call costs, whatever its size.  COPY keeps no history."""
+    for rows in (20, 200):
+        one_by_one(db, folder, rows)
