@@ -184,6 +184,9 @@ rename_arrive(Group *group, FileInfo *file, LedgerEntry *entry)
 	/* A second hard link: the file loads under its first name only. */
 	if (has_identity(group, former.file.url, file->identity))
 	{
+		/* Or it has been renamed to there since we saw it, which opening it will show. */
+		if (!has_identity(group, file->url, file->identity))
+			return SETBACK_NONE;
 		file->identity = 0;
 		if (entry->loaded.file_id == 0)
 			entry->loaded = (LoadedPart){.kind = PART_UNREAD, .size = file->size};
