@@ -32,6 +32,10 @@ struct Ledger
 	Oid by_url;
 	Oid by_identity;
 	Oid by_content;
+
+	/* For ledger_find_at() */
+	TupleTableSlot *slot;
+	BlockNumber pages;
 };
 
 Ledger *
@@ -53,6 +57,8 @@ ledger_open(Oid target, bool wait)
 void
 ledger_close(Ledger *ledger)
 {
+	if (ledger->slot != NULL)
+		ExecDropSingleTupleTableSlot(ledger->slot);
 	direct_close(ledger->table);
 	pfree(ledger);
 }
@@ -123,6 +129,43 @@ ledger_find(Ledger *ledger, const char *url, LedgerEntry *entry)
 	pg_uuid_t hash = ledger_url_hash(url);
 
 	return ledger_find_url_hash(ledger, &hash, entry);
+}
+
+/* The place may since have been vacuumed away, or have gone to another file's row. */
+static bool
+is_still_at(Ledger *ledger, const char *url, ItemPointer place, LedgerEntry *entry)
+{
+	Relation relation = ledger->table->relation;
+	SnapshotData dirty = {0};
+	bool isnull;
+
+	if (ledger->slot == NULL)
+	{
+		MemoryContext previous = MemoryContextSwitchTo(ledger->table->context);
+
+		ledger->slot = table_slot_create(relation, NULL);
+		ledger->pages = RelationGetNumberOfBlocks(relation);
+		MemoryContextSwitchTo(previous);
+	}
+	InitDirtySnapshot(dirty);
+	if (ItemPointerGetBlockNumber(place) >= ledger->pages ||
+		!table_tuple_fetch_row_version(relation, place, &dirty, ledger->slot) ||
+		TransactionIdIsValid(dirty.xmin) || TransactionIdIsValid(dirty.xmax) ||
+		DatumGetObjectId(slot_getattr(ledger->slot, AT_TARGET + 1, &isnull)) != ledger->target)
+		return false;
+	*entry = ledger_read_row(relation, ExecFetchSlotHeapTuple(ledger->slot, false, NULL));
+	return strcmp(entry->file.url, url) == 0;
+}
+
+LedgerLookup
+ledger_find_at(Ledger *ledger, const char *url, ItemPointerData place, LedgerEntry *entry)
+{
+	bool found = ItemPointerIsValid(&place) && is_still_at(ledger, url, &place, entry);
+
+	/* A pin would hold up VACUUM for as long as the file loads. */
+	if (ledger->slot != NULL)
+		ExecClearTuple(ledger->slot);
+	return found ? LEDGER_FOUND : ledger_find(ledger, url, entry);
 }
 
 LedgerLookup

@@ -57,7 +57,7 @@ typedef struct LoadedPart
 /* Strings may be NULL and times 0, for SQL's NULL. */
 typedef struct LedgerEntry
 {
-	FileInfo file; /* as last seen; "identity" and "complete" are not stored */
+	FileInfo file; /* as last seen; "identity" is stored only while PENDING, "complete" never */
 	FileState state;
 	LoadedPart loaded;
 	bool reload; /* replace its rows, whatever its content */
@@ -92,6 +92,10 @@ extern void ledger_close(Ledger *ledger);
 
 /* With LEDGER_ABSENT the entry is all zeros. */
 extern LedgerLookup ledger_find(Ledger *ledger, const char *url, LedgerEntry *entry);
+
+/* The same, sparing the index if the row is still where it once was.  "place" may be invalid. */
+extern LedgerLookup ledger_find_at(Ledger *ledger, const char *url, ItemPointerData place,
+								   LedgerEntry *entry);
 extern LedgerLookup ledger_find_url_hash(Ledger *ledger, const pg_uuid_t *hash, LedgerEntry *entry);
 extern LedgerLookup ledger_find_identity(Ledger *ledger, uint64 identity, LedgerEntry *entry);
 extern LedgerLookup ledger_find_content(Ledger *ledger, const pg_uuid_t *hash, LedgerEntry *entry);

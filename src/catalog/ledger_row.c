@@ -65,7 +65,8 @@ ledger_read_row(Relation relation, HeapTuple tuple)
 		.file = {.url = string_or_null(values[AT_URL]),
 				 .version = string_or_null(values[AT_VERSION]),
 				 .size = DatumGetInt64(values[AT_SIZE]),
-				 .modified = DatumGetTimestampTz(values[AT_MODIFIED])},
+				 .modified = DatumGetTimestampTz(values[AT_MODIFIED]),
+				 .identity = DatumGetUInt64(values[AT_QUEUED_IDENTITY])},
 		.state = DatumGetChar(values[AT_STATE]),
 		.loaded = part_from_row(values, nulls),
 		.reload = DatumGetBool(values[AT_RELOAD]),
@@ -107,6 +108,8 @@ ledger_fill_row(GateArg row[FILE_COLUMNS], Oid target, const LedgerEntry *entry)
 		[AT_COMMITTED_AT] = nonzero(TIMESTAMPTZOID, entry->committed_at),
 		[AT_RETRY_AT] = nonzero(TIMESTAMPTZOID, entry->retry_at),
 		[AT_ARCHIVED_AT] = nonzero(TIMESTAMPTZOID, entry->archived_at),
+		[AT_QUEUED_IDENTITY] =
+			nonzero(INT8OID, entry->state == FILE_PENDING ? (int64) entry->file.identity : 0),
 		[AT_FILE_ID] = nonzero(INT8OID, part->file_id),
 		[AT_IDENTITY] = nonzero(INT8OID, (int64) part->identity),
 		[AT_LOADED_SIZE] = {INT8OID, Int64GetDatum(part->size), part->kind == PART_NONE},

@@ -15,6 +15,7 @@ CREATE TABLE autoloader.file (
     committed_at timestamptz,
     retry_at timestamptz,
     archived_at timestamptz,
+    queued_identity bigint,  -- while it is PENDING
 
     -- The part whose rows are in the table
     file_id bigint,

@@ -227,7 +227,7 @@ decide(Group *group, Task *task, LedgerEntry *entry, Action *action)
 		*entry = (LedgerEntry){0};
 		return decide_new(group, file, entry, action);
 	}
-	if (ledger_find(group->ledger, file->url, entry) == LEDGER_BUSY)
+	if (ledger_find_at(group->ledger, file->url, task->place, entry) == LEDGER_BUSY)
 		return SETBACK_OVERTAKEN;
 	if (!options->force && ledger_is_settled(entry, file) &&
 		(entry->state != FILE_CHANGED || options->overwrites == OVERWRITE_REPORT))

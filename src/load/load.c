@@ -434,7 +434,11 @@ load_files(LoadRun *run, const FileInfo *files, int count)
 	};
 
 	for (int i = 0; i < count; i++)
+	{
 		load.tasks[i] = (Task){.file = files[i]};
+		if (run->places != NULL)
+			load.tasks[i].place = run->places[i];
+	}
 	load_groups(&load);
 
 	/* A commit may have deleted the caller's context. */

@@ -55,6 +55,8 @@ typedef struct LoadRun
 	void (*commit)(void);
 
 	bool all_new; /* nothing of these files was known to be loaded, by their paths */
+	const ItemPointerData
+		*places; /* optional: where their ledger rows were when they were claimed */
 	LoadTotals totals;
 	ErrorData *halted; /* by FAIL UPDATE, at a file that is left with those after it */
 } LoadRun;

@@ -16,6 +16,7 @@
 typedef struct Task
 {
 	FileInfo file;
+	ItemPointerData place; /* as in LoadRun */
 	bool evolved;
 	bool survey_first;
 	bool continued;			   /* its last loaded record went on, so it cannot be resumed */

@@ -223,6 +223,8 @@ claim_entries(const Runner *runner, List *entries, FileBatch *batch)
 	batch->claim = claim.claimed_at;
 	batch->all_new = true;
 	batch->files = palloc(list_length(entries) * sizeof(FileInfo));
+	batch->places = palloc(list_length(entries) * sizeof(ItemPointerData));
+	batch->seen_since = DT_NOEND;
 	foreach (cell, entries)
 	{
 		LedgerEntry *entry = lfirst(cell);
@@ -234,7 +236,9 @@ claim_entries(const Runner *runner, List *entries, FileBatch *batch)
 			break;
 		}
 		claim.url_hashes[claim.count++] = ledger_url_hash(entry->file.url);
+		batch->places[batch->count] = entry->tid;
 		batch->files[batch->count++] = entry->file;
+		batch->seen_since = Min(batch->seen_since, entry->discovered_at);
 		batch->all_new &= entry->loaded.kind == PART_NONE;
 		bytes += entry->file.size;
 	}

@@ -11,9 +11,11 @@
 typedef struct FileBatch
 {
 	TimestampTz claim;
-	FileInfo *files; /* in the order to load them */
+	FileInfo *files;		 /* in the order to load them */
+	ItemPointerData *places; /* of their ledger rows */
 	int count;
-	bool all_new; /* no part of any is loaded */
+	TimestampTz seen_since; /* each was looked at then or later */
+	bool all_new;			/* no part of any is loaded */
 
 	/* What is left; the times are sure only if there is no more. */
 	bool more;

@@ -24,6 +24,9 @@
 /* A worker starts no further batch after this long, so that other flows get their turn. */
 #define TURN_LENGTH (250 * INT64CONST(1000))
 
+/* A look at a file is as good as a new one for this long: less than a batch may take. */
+#define FRESH_LOOK (500 * INT64CONST(1000))
+
 typedef struct Loading
 {
 	Runner *runner;
@@ -96,9 +99,12 @@ commit_progress(void)
 static void
 look_again(Loading *loading, FileBatch *batch)
 {
-	Store *store = loading->runner->flow.source->store;
+	const Flow *flow = &loading->runner->flow;
+	Store *store = flow->source->store;
+	int64 age = GetCurrentTimestamp() - batch->seen_since;
+	bool is_fresh = batch->all_new && age < Min(FRESH_LOOK, flow->options->settle_time / 4);
 
-	if (store->refresh != NULL)
+	if (store->refresh != NULL && !is_fresh)
 		store->refresh(store, batch->files, batch->count);
 	for (FileInfo *file = batch->files; file < batch->files + batch->count; file++)
 		file->complete =
@@ -130,6 +136,7 @@ load_batch(Loading *loading, FileBatch *batch)
 
 	current = loading;
 	loading->run.all_new = batch->all_new;
+	loading->run.places = batch->places;
 	loading->recorded = loading->run.totals = (LoadTotals){0};
 	LockRelationOid(runner->flow.relid, RowExclusiveLock);
 	load_files(&loading->run, batch->files, batch->count);

@@ -159,6 +159,36 @@ def test_attaching_and_detaching_reload_nothing(db, landing, columns):
     assert ids(db) == [1, 2, 3]
 
 
+def test_a_claimed_file_that_is_skipped_before_its_turn_stays_out(db, landing):
+    db.execute("CREATE TABLE t (id int)")
+    land(landing / "0.csv", csv_of(0))
+    db.copy_into("t", landing)
+    block_inserts(db)
+    for n in (1, 2, 3):
+        land(landing / f"{n}.csv", csv_of(n))
+    create_stream(db, "t", landing)
+    wait_until(lambda: blocked(db))
+    db.execute("SELECT autoloader.skip_files('t', '2.csv'); SELECT pg_advisory_unlock(1)")
+    expect_ids(db, [0, 1, 3])
+    assert states(db)["2.csv"] == "SKIPPED"
+
+
+def test_a_claimed_file_that_is_loaded_under_a_new_name_frees_its_path(db, landing):
+    db.execute("CREATE TABLE t (id int)")
+    land(landing / "0.csv", csv_of(0))
+    db.copy_into("t", landing)
+    block_inserts(db)
+    for n in (1, 2):
+        land(landing / f"{n}.csv", csv_of(n))
+    create_stream(db, "t", landing / "[12].csv")
+    wait_until(lambda: blocked(db))
+    db.copy_into("t", (landing / "2.csv").rename(landing / "moved.csv"))
+    db.execute("SELECT pg_advisory_unlock(1)")
+    expect(db, lambda: stream(db, "t").files_outstanding, 0)
+    land(landing / "2.csv", csv_of(3, 4))
+    expect_ids(db, range(5))
+
+
 def test_run_says_why_there_is_no_table(db, landing):
     land(landing / "a.csv", "id\n")
     run(db, create_stream(db, "t", landing, "manual"))
