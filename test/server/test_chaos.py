@@ -52,8 +52,15 @@ class Producer:
         self.names = 0
         self.growing = {}  # to each path, what is still to be written to it
         self.finished = []
+        self.vacated = []
+
+    def rename(self, old, new):
+        self.vacated.append(old)
+        return old.rename(new)
 
     def new_path(self):
+        if self.vacated and self.random.random() < 0.5:
+            return self.vacated.pop()
         self.names += 1
         folder = self.folder / f"d{self.names // 40}"
         folder.mkdir(exist_ok=True)
@@ -86,10 +93,10 @@ class Producer:
             self.grow(self.random.choice(list(self.growing)), self.random.randint(1, 800))
         elif action == "rename" and self.growing and self.random.random() < 0.5:
             old = self.random.choice(list(self.growing))
-            self.growing[old.rename(path)] = self.growing.pop(old)
+            self.growing[self.rename(old, path)] = self.growing.pop(old)
         elif action == "rename" and self.finished:
             index = self.random.randrange(max(len(self.finished) - 20, 0), len(self.finished))
-            self.finished[index] = self.finished[index].rename(path)
+            self.finished[index] = self.rename(self.finished[index], path)
         elif action == "touch" and self.finished:
             self.random.choice(self.finished).touch()
 
