@@ -70,7 +70,7 @@ def user(db, landing):
     create_server(db, "landing", url=landing)
     db.execute(
         "CREATE ROLE u LOGIN; GRANT USAGE ON FOREIGN SERVER landing TO u;"
-        "GRANT CREATE ON SCHEMA public TO u"
+        "GRANT CREATE ON SCHEMA public TO u; ALTER ROLE u SET log_min_messages = fatal"
     )
     with db.another("u") as session:
         session.execute("SET client_min_messages = error")
