@@ -103,8 +103,8 @@ def test_pipeline_language(user, landing):
 def test_options(user, landing):
     def use(options):
         with user.connection.transaction(force_rollback=True):
-            create_stream(user, "t", landing, "manual", **options)
-            user.copy_into("t", landing, **options)
+            for call in ("create_stream", "copy_into"):
+                user.execute(f"SELECT autoloader.{call}('t', %s, NULL, %s)", landing, options)
 
     fuzzer = Fuzzer(OPTIONS.values())
     accepted = 0
