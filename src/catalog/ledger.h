@@ -23,7 +23,8 @@ typedef enum FileState
 	FILE_FAILED = 'f',
 	FILE_CHANGED = 'c',
 	FILE_SKIPPED = 's',
-	FILE_MISSING = 'm'
+	FILE_MISSING = 'm',
+	FILE_DISPLACED = 'd' /* another file has its path, and it may yet turn up under a new one */
 } FileState;
 
 typedef struct RowCounts

@@ -34,7 +34,7 @@ LEFT JOIN (
     FROM autoloader.claim, pg_catalog.unnest(url_hashes) url_hash
     GROUP BY target, url_hash
 ) c ON (c.target, c.url_hash) = (f.target, f.url_hash) AND f.state = 'p'
-WHERE autoloader.may_see_history(f.target);
+WHERE f.state <> 'd' AND autoloader.may_see_history(f.target);
 COMMENT ON VIEW autoloader.files IS 'What became of each file, for all tables';
 
 CREATE FUNCTION autoloader.cloud_files_state(target text)

@@ -126,7 +126,8 @@ skip_entry(const Amendment *amendment, LedgerEntry *entry)
 {
 	FileInfo file = entry->file;
 
-	if (entry->state == FILE_INGESTED || entry->state == FILE_SKIPPED)
+	if (entry->state == FILE_INGESTED || entry->state == FILE_SKIPPED ||
+		entry->state == FILE_DISPLACED)
 		return LEAVE;
 	ledger_mark_skipped(entry, &file);
 	return STORE;
@@ -182,7 +183,7 @@ amend_skip(Oid relid, const char *pattern)
 static Verdict
 reload_entry(const Amendment *amendment, LedgerEntry *entry)
 {
-	if (entry->archived_at != 0)
+	if (entry->archived_at != 0 || entry->state == FILE_DISPLACED)
 		return LEAVE;
 	entry->reload = true;
 	return queue(entry);

@@ -44,6 +44,22 @@ is_unsettled(const Group *group, const FileInfo *file, const LedgerEntry *entry)
 	return GetCurrentTimestamp() - quiet_since < group->flow->options->settle_time;
 }
 
+/* Another load may have seen the file later than we did, and so have found more in it. */
+static void
+confirm_shorter(Group *group, const FileInfo *file, int64 size)
+{
+	Store *store = group->flow->source->store;
+	FileInfo now;
+	Fault fault;
+
+	if (!store->is_local || (store->stat(store, file->url, &now, &fault) && now.size < size &&
+							 (file->identity == 0 || now.identity == file->identity)))
+		return;
+	group->phase = PHASE_READ;
+	fault_set(&fault, FAULT_REWRITTEN, "the file has changed since it was listed");
+	fault_raise(&fault, file->url);
+}
+
 Likeness
 compare_content(Group *group, const FileInfo *file, const LoadedPart *part)
 {
@@ -53,7 +69,10 @@ compare_content(Group *group, const FileInfo *file, const LoadedPart *part)
 	if (part->kind == PART_UNREAD)
 		return file->size == part->size ? LIKE_SAME : LIKE_OTHER;
 	if (file->size < part->size)
+	{
+		confirm_shorter(group, file, part->size);
 		return LIKE_OTHER;
+	}
 
 	group->phase = PHASE_READ;
 	scan_fingerprint(group->flow->source, file, part->size, &prefix, &whole);

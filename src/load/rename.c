@@ -11,6 +11,7 @@
 
 #include "miscadmin.h"
 #include "utils/hsearch.h"
+#include "utils/timestamp.h"
 
 #include "load/piece.h"
 #include "scan/raise.h"
@@ -106,12 +107,24 @@ take_history(LedgerEntry *entry, const FileInfo *file, const LedgerEntry *from)
 		taken.stream_name = entry->stream_name;
 		taken.retry_at = entry->retry_at;
 	}
-	else if (is_queued(from))
+	else if (is_queued(from) || from->state == FILE_DISPLACED)
 	{
 		taken.state = FILE_INGESTED;
 		taken.retry_at = 0;
 	}
 	*entry = taken;
+}
+
+/* A listing can miss a file that is on the move, so its history waits under a path of no file. */
+static bool
+set_aside(Group *group, LedgerEntry entry)
+{
+	if (entry.loaded.identity == 0)
+		return true;
+	ItemPointerSetInvalid(&entry.tid);
+	entry.file.url = psprintf("%s/" INT64_FORMAT, entry.file.url, GetCurrentTimestamp());
+	entry.state = FILE_DISPLACED;
+	return ledger_put(group->ledger, &entry);
 }
 
 /* Sends a history that has been put out of its path after its file, and so on down the chain. */
@@ -134,7 +147,7 @@ forward(Group *group, LedgerEntry displaced)
 			return SETBACK_OVERTAKEN;
 		displaced = next;
 	}
-	return SETBACK_NONE;
+	return set_aside(group, displaced) ? SETBACK_NONE : SETBACK_OVERTAKEN;
 }
 
 /* A path that waits in a stream's queue stays there, for whatever file it has now. */

@@ -129,6 +129,19 @@ def test_log_rotation(db, landing, glob):
     assert set(states(db).values()) == {"INGESTED"}
 
 
+def test_a_file_that_is_out_of_sight_when_another_takes_its_name(db, landing):
+    write(landing / "a", 1)
+    write(landing / "b", 2)
+    load(db, landing)
+    (landing / "a").rename(landing / "_away")
+    (landing / "b").rename(landing / "a")
+    assert load(db, landing) == [1, 2]
+    assert states(db) == {"a": "INGESTED"}
+    append((landing / "_away").rename(landing / "c"), "3\n")
+    assert load(db, landing) == [1, 2, 3]
+    assert states(db) == {"a": "INGESTED", "c": "INGESTED"}
+
+
 def test_swapped_names_and_hard_links(db, landing):
     write(landing / "a", 1)
     write(landing / "b", 2)

@@ -189,6 +189,23 @@ def test_a_claimed_file_that_is_loaded_under_a_new_name_frees_its_path(db, landi
     expect_ids(db, range(5))
 
 
+def test_a_claimed_file_that_grows_and_is_loaded_by_another_has_not_shrunk(db, landing):
+    db.execute("CREATE TABLE t (id int)")
+    land(landing / "0.csv", csv_of(0))
+    db.copy_into("t", landing)
+    block_inserts(db)
+    for n in (1, 2):
+        land(landing / f"{n}.csv", csv_of(n))
+    create_stream(db, "t", landing, allowOverwrites=True)
+    wait_until(lambda: blocked(db))
+    with (landing / "2.csv").open("a") as file:
+        file.write("3\n")
+    db.copy_into("t", landing / "2.csv")
+    db.execute("SELECT pg_advisory_unlock(1)")
+    run(db, "t")
+    assert ids(db) == [0, 1, 2, 3]
+
+
 def test_run_says_why_there_is_no_table(db, landing):
     land(landing / "a.csv", "id\n")
     run(db, create_stream(db, "t", landing, "manual"))
