@@ -159,29 +159,27 @@ def test_attaching_and_detaching_reload_nothing(db, landing, columns):
     assert ids(db) == [1, 2, 3]
 
 
-def test_a_claimed_file_that_is_skipped_before_its_turn_stays_out(db, landing):
+def hold_batch(db, landing, numbers, **options):
+    """Has a stream claim these files, and wait in the first."""
     db.execute("CREATE TABLE t (id int)")
     land(landing / "0.csv", csv_of(0))
     db.copy_into("t", landing)
     block_inserts(db)
-    for n in (1, 2, 3):
+    for n in numbers:
         land(landing / f"{n}.csv", csv_of(n))
-    create_stream(db, "t", landing)
+    create_stream(db, "t", landing / "?.csv", **options)
     wait_until(lambda: blocked(db))
+
+
+def test_a_claimed_file_that_is_skipped_before_its_turn_stays_out(db, landing):
+    hold_batch(db, landing, (1, 2, 3))
     db.execute("SELECT autoloader.skip_files('t', '2.csv'); SELECT pg_advisory_unlock(1)")
     expect_ids(db, [0, 1, 3])
     assert states(db)["2.csv"] == "SKIPPED"
 
 
 def test_a_claimed_file_that_is_loaded_under_a_new_name_frees_its_path(db, landing):
-    db.execute("CREATE TABLE t (id int)")
-    land(landing / "0.csv", csv_of(0))
-    db.copy_into("t", landing)
-    block_inserts(db)
-    for n in (1, 2):
-        land(landing / f"{n}.csv", csv_of(n))
-    create_stream(db, "t", landing / "[12].csv")
-    wait_until(lambda: blocked(db))
+    hold_batch(db, landing, (1, 2))
     db.copy_into("t", (landing / "2.csv").rename(landing / "moved.csv"))
     db.execute("SELECT pg_advisory_unlock(1)")
     expect(db, lambda: stream(db, "t").files_outstanding, 0)
@@ -190,14 +188,7 @@ def test_a_claimed_file_that_is_loaded_under_a_new_name_frees_its_path(db, landi
 
 
 def test_a_claimed_file_that_grows_and_is_loaded_by_another_has_not_shrunk(db, landing):
-    db.execute("CREATE TABLE t (id int)")
-    land(landing / "0.csv", csv_of(0))
-    db.copy_into("t", landing)
-    block_inserts(db)
-    for n in (1, 2):
-        land(landing / f"{n}.csv", csv_of(n))
-    create_stream(db, "t", landing, allowOverwrites=True)
-    wait_until(lambda: blocked(db))
+    hold_batch(db, landing, (1, 2), allowOverwrites=True)
     with (landing / "2.csv").open("a") as file:
         file.write("3\n")
     db.copy_into("t", landing / "2.csv")
