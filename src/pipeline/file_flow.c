@@ -258,9 +258,8 @@ wanted_watch(const Runner *runner)
 {
 	const Source *source = runner->flow.source;
 	const char *pattern = source->pattern ? source->pattern : "";
-	WatchSpec spec;
+	WatchSpec spec = {0};
 
-	memset(&spec, 0, sizeof(spec));
 	if (runner->def->pipeline.schedule == SCHEDULE_CONTINUOUS && source->store->is_local &&
 		runner->flow.options->use_notifications != CHOICE_NO &&
 		strlen(source->root) < sizeof(spec.root) && strlen(pattern) < sizeof(spec.pattern) &&
@@ -279,7 +278,7 @@ asks_for_other_watch(Runner *runner)
 {
 	WatchSpec spec = wanted_watch(runner);
 
-	if (memcmp(&spec, &runner->turn->spec, sizeof(spec)) == 0)
+	if (watch_specs_are_equal(&spec, &runner->turn->spec))
 		return false;
 	runner->turn->spec = spec;
 	runner_due_by(runner, runner->started_at);

@@ -49,6 +49,13 @@ typedef struct WatchSpec
 	uint64 folder; /* inotify tells nothing of a mount on the root, or of a move above it */
 } WatchSpec;
 
+static inline bool
+watch_specs_are_equal(const WatchSpec *a, const WatchSpec *b)
+{
+	return strcmp(a->root, b->root) == 0 && strcmp(a->pattern, b->pattern) == 0 &&
+		   a->recursive == b->recursive && a->folder == b->folder;
+}
+
 /* One of a run of events, each padded to FILE_EVENT_SIZE. */
 typedef struct FileEvent
 {

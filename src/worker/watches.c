@@ -117,7 +117,7 @@ want_watch(Job *job)
 		JobWatch *entry = lfirst(cell);
 
 		if (entry->flow == job->flow && entry->database == job->database &&
-			memcmp(&entry->spec, &job->spec, sizeof(WatchSpec)) == 0)
+			watch_specs_are_equal(&entry->spec, &job->spec))
 		{
 			entry->wanted = true;
 			job->watched = entry->watch != NULL;
