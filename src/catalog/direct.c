@@ -213,6 +213,19 @@ direct_try_update(DirectTable *table, const GateArg *row, ItemPointer tid, bool 
 	TupleTableSlot *slot = store_row(table, row);
 	bool needs_indexing;
 
+#ifdef USE_ASSERT_CHECKING
+	/* heap_update() can decline to wait, but asserts that it need not.  So a lock declines here. */
+	TupleTableSlot *locked = table_slot_create(table->relation, NULL);
+	TM_FailureData failure;
+	TM_Result result =
+		table_tuple_lock(table->relation, tid, SnapshotAny, locked, next_command(),
+						 LockTupleExclusive, wait ? LockWaitBlock : LockWaitSkip, 0, &failure);
+
+	ExecDropSingleTupleTableSlot(locked);
+	if (result != TM_Ok)
+		return false;
+	wait = true;
+#endif
 	if (!compat_update_row(table->relation, tid, slot, next_command(), wait, &needs_indexing))
 		return false;
 	if (needs_indexing && table->fails_at_once)
