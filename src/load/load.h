@@ -22,6 +22,12 @@ typedef struct Flow
 	List *expectations;
 } Flow;
 
+static inline bool
+flow_runs_user_code(const Flow *flow)
+{
+	return flow->query != NULL || flow->expectations != NIL;
+}
+
 typedef struct LoadTotals
 {
 	int64 files_loaded;
@@ -55,8 +61,7 @@ typedef struct LoadRun
 	void (*commit)(void);
 
 	bool all_new; /* nothing of these files was known to be loaded, by their paths */
-	const ItemPointerData
-		*places; /* optional: where their ledger rows were when they were claimed */
+	const ItemPointerData *places; /* optional: where their ledger rows were at the claim */
 	LoadTotals totals;
 	ErrorData *halted; /* by FAIL UPDATE, at a file that is left with those after it */
 } LoadRun;

@@ -16,7 +16,7 @@ Jsonb *
 recipe_make(const Flow *flow, const FileShape *shape, MemoryContext context)
 {
 	MemoryContext previous = MemoryContextSwitchTo(context);
-	bool has_sql = flow->query != NULL || flow->expectations != NIL;
+	bool has_sql = flow_runs_user_code(flow);
 	Jsonb *options = options_with_default(flow->options->given, "timeZone", session_zone_option());
 	GateResult result =
 		GATE("SELECT jsonb_strip_nulls(jsonb_build_object('options', $1, 'query', $2,"

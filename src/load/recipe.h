@@ -16,8 +16,7 @@ extern FileShape recipe_shape(Jsonb *recipe);
 /* A flow into this table, whose source has names but no store.  Either argument may be NULL. */
 extern Flow *recipe_flow(Oid relid, Jsonb *recipe, Jsonb *overrides);
 
-/* Gives a query the search_path and time zone that it had, until the current GUC nest level ends.
- */
+/* Gives a query the search_path and time zone that it had, until the GUC nest level ends. */
 extern void recipe_apply_settings(Jsonb *recipe);
 
 #endif

@@ -174,12 +174,6 @@ load_records(void *arg)
 	return retry->settled;
 }
 
-static bool
-runs_user_code(const Flow *flow)
-{
-	return flow->query != NULL || flow->expectations != NIL;
-}
-
 /* A query is its author's code, and never runs with the rights or settings of someone else. */
 static bool
 load_records_as_author(void *arg)
@@ -230,7 +224,7 @@ static int64
 retry_batch(Retry *retry)
 {
 	History *history = history_open(load_history_owner(retry->flow->relid));
-	bool as_author = runs_user_code(retry->flow);
+	bool as_author = flow_runs_user_code(retry->flow);
 
 	retry->piece.load_id = history_next_load_id(history);
 	retry->hindsight = (SinkHindsight){.context = CurrentMemoryContext};
@@ -366,7 +360,7 @@ repair_bad_records(Oid relid, Jsonb *overrides)
 	{
 		Retry retry = plan_retry(relid, &loads, i, overrides);
 
-		if (!runs_user_code(retry.flow) || has_privs_of_role(GetUserId(), retry.role))
+		if (!flow_runs_user_code(retry.flow) || has_privs_of_role(GetUserId(), retry.role))
 			repaired += retry_load(&retry);
 		else
 			ereport(NOTICE,

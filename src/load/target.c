@@ -166,8 +166,7 @@ has_loaded_row(Oid relid)
 	return definitions_have_filled(relid) && has_row(relid, NULL);
 }
 
-/* A table restored or detached on its own has lost its ledger, and every file would load a second
- * time. */
+/* A table restored or detached on its own has lost its ledger, so its files would load twice. */
 static void
 check_history(const Flow *flow)
 {

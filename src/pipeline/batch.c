@@ -87,7 +87,7 @@ blame_file(LedgerEntry *entry, int blame, TimestampTz claimed_at)
 static void
 blame_files(const Runner *runner, Ledger *ledger, const Claim *claim)
 {
-	int blame = blame_for_death(claim->claimed_at, claim->claimed_at);
+	int blame = blame_for_death(claim->claimed_at);
 	LoadTotals totals = {0};
 
 	for (int i = 0; i < claim->count; i++)

@@ -78,9 +78,9 @@ blame_was_bystander(int64 work)
 }
 
 int
-blame_for_death(int64 work, TimestampTz began)
+blame_for_death(TimestampTz claim)
 {
-	if (blame_was_bystander(work))
+	if (blame_was_bystander(claim))
 		return BLAME_BYSTANDER;
-	return began < PgStartTime ? BLAME_SERVER_LOST : BLAME_OWN;
+	return claim < PgStartTime ? BLAME_SERVER_LOST : BLAME_OWN;
 }

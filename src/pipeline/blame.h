@@ -7,8 +7,7 @@
 
 #include "datatype/timestamp.h"
 
-/* How many deaths of its own process a file is allowed.  The first may have been a whole batch's.
- */
+/* How many deaths of its own process a file is allowed.  The first may be a whole batch's. */
 #define MAX_CRASHES 5
 
 /* What a death costs.  None is free, as a file may also be the ruin of another process. */
@@ -24,7 +23,7 @@ extern void blame_unwatch(void);
 /* Did the server itself stop the process that was watching this work?  Says so only once. */
 extern bool blame_was_bystander(int64 work);
 
-/* For work whose process is known to have died. */
-extern int blame_for_death(int64 work, TimestampTz began);
+/* For a batch whose process is known to have died.  Its claim is the work that was watched. */
+extern int blame_for_death(TimestampTz claim);
 
 #endif

@@ -8,7 +8,6 @@
 #ifndef VALUE_DIGITS_H
 #define VALUE_DIGITS_H
 
-#include <endian.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -140,13 +139,8 @@ static ALWAYS_INLINE uint64_t
 word_load_short(const char *text, size_t length)
 {
 	if (length >= 4)
-	{
-		uint32_t first, last;
-
-		memcpy(&first, text, 4);
-		memcpy(&last, text + length - 4, 4);
-		return (uint64_t) le32toh(first) << (8 * (8 - length)) | (uint64_t) le32toh(last) << 32;
-	}
+		return (uint64_t) load_le32(text) << (8 * (8 - length)) |
+			   (uint64_t) load_le32(text + length - 4) << 32;
 	return (uint64_t) (uint8_t) text[0] << (8 * (8 - length)) |
 		   (uint64_t) (uint8_t) text[length / 2] << (8 * (8 - length + length / 2)) |
 		   (uint64_t) (uint8_t) text[length - 1] << 56;

@@ -21,14 +21,13 @@ fill_portable(uint8_t *marks, const char *text, size_t blocks, const char bytes[
 		wanted[i] = EVERY_BYTE(bytes[i]);
 	for (size_t at = 0; at < blocks * 8; at++)
 	{
-		uint64_t word;
+		uint64_t word = load_le64(text + at * 8);
 		uint64_t differs = ~(uint64_t) 0;
 
-		memcpy(&word, text + at * 8, sizeof(word));
 #pragma GCC unroll 8
 		for (int i = 0; i < MARKED_BYTES; i++)
 		{
-			uint64_t difference = le64toh(word) ^ wanted[i];
+			uint64_t difference = word ^ wanted[i];
 
 			/* Sets the high bit of each byte that is not zero, with no carry between bytes. */
 			differs &= ((difference & EVERY_BYTE(0x7F)) + EVERY_BYTE(0x7F)) | difference;

@@ -5,10 +5,11 @@
 #ifndef FORMAT_CSV_MARKS_H
 #define FORMAT_CSV_MARKS_H
 
-#include <endian.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <string.h>
+
+#include "base/unaligned.h"
 
 /* A separator, a quote, an escape and two line ends.  They need not differ. */
 #define MARKED_BYTES 5
@@ -33,10 +34,7 @@ extern void marks_fill(uint8_t *marks, const char *text, size_t length,
 static inline uint64_t
 marks_from(const uint8_t *marks, size_t at)
 {
-	uint64_t word;
-
-	memcpy(&word, marks + at / 8, sizeof(word));
-	return (le64toh(word) >> (at % 8)) & (((uint64_t) 1 << MARKS_AT_ONCE) - 1);
+	return (load_le64(marks + at / 8) >> (at % 8)) & (((uint64_t) 1 << MARKS_AT_ONCE) - 1);
 }
 
 /* The first marked place at or after this one, which is not past the text's end. */
