@@ -7,8 +7,8 @@ from pathlib import Path
 STANDALONE = ["base", "codec", "format", "value"]
 ORDER = [
     *STANDALONE,
-    *["options", "store", "location", "schema", "scan", "catalog", "write", "fdw", "load"],
-    *["pipeline", "worker", "api"],
+    *["options", "store", "location", "schema", "scan", "backport", "catalog", "write"],
+    *["fdw", "load", "pipeline", "worker", "api"],
 ]
 SRC = Path(__file__).resolve().parents[1] / "src"
 
@@ -18,7 +18,8 @@ def problems(file: Path) -> list[str]:
     if folder not in ORDER:
         return [f"folder {folder} has no place in the order"]
     text = file.read_text()
-    found = ["version tests belong in compat.h"] if "PG_VERSION_NUM" in text else []
+    tests_version = "PG_VERSION_NUM" in text and folder != "backport"
+    found = ["version tests belong in compat.h"] if tests_version else []
     for header in re.findall(r'^#include "(.*)"', text, re.MULTILINE):
         home = header.split("/")[0]
         if home in ORDER and (SRC / header).exists():

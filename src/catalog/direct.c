@@ -15,6 +15,7 @@
 #include "utils/fmgroids.h"
 #include "utils/snapmgr.h"
 
+#include "backport/extend.h"
 #include "catalog/direct.h"
 #include "compat.h"
 
@@ -157,6 +158,8 @@ direct_flush(DirectTable *table)
 
 	MemoryContext previous = MemoryContextSwitchTo(GetPerTupleMemoryContext(table->estate));
 
+	extend_ahead(table->relation, table->waiting_bytes, NULL, &table->known_pages);
+	table->waiting_bytes = 0;
 	table_multi_insert(table->relation, table->waiting, count, GetCurrentCommandId(true), 0, NULL);
 	for (int i = 0; i < count; i++)
 		index_row_at_once(table, table->waiting[i]);
@@ -178,6 +181,8 @@ direct_append(DirectTable *table, const GateArg *row)
 		MemoryContextSwitchTo(previous);
 	}
 	ExecCopySlot(*slot, stored);
+	table->waiting_bytes +=
+		Min(ExecFetchSlotHeapTuple(*slot, false, NULL)->t_len, TOAST_TUPLE_THRESHOLD);
 	if (table->waiting_count == MAX_WAITING)
 		direct_flush(table);
 }

@@ -19,6 +19,8 @@ typedef struct DirectTable
 	TupleTableSlot *slot;
 	TupleTableSlot **waiting; /* rows that direct_append() has yet to write */
 	int waiting_count;
+	size_t waiting_bytes;
+	BlockNumber known_pages; /* see extend_ahead() */
 	MemoryContext context;
 	bool fails_at_once; /* an update meets a taken key as direct_append() does */
 } DirectTable;

@@ -21,6 +21,7 @@
 #include "miscadmin.h"
 #include "storage/lmgr.h"
 
+#include "backport/extend.h"
 #include "compat.h"
 #include "write/leaf.h"
 #include "write/postponed.h"
@@ -349,6 +350,11 @@ insert_together(Leaf *leaf, const Slice *batch)
 	shared->bulk_leaf = leaf;
 	shared->bulk.strategy = destination_ring(shared->target, shared->tuples.total_bytes);
 	shared->target->current_row = -1;
+
+	/* There is no telling how much of a long row will stay in the heap. */
+	if (shared->tuples.longest <= TOAST_TUPLE_THRESHOLD)
+		extend_ahead(leaf->rel, shared->tuples.total_bytes, shared->bulk.strategy,
+					 &leaf->known_pages);
 	table_multi_insert(leaf->rel, shared->tuples.slots, batch->count, GetCurrentCommandId(true), 0,
 					   &shared->bulk);
 	if (leaf->info->ri_NumIndices == 0 && !has_insert_triggers(leaf))

@@ -42,6 +42,7 @@ typedef struct Leaf
 	int *rows;
 	int count;
 
+	BlockNumber known_pages; /* see extend_ahead() */
 	struct Updater *updater; /* made by the first upsert */
 } Leaf;
 
