@@ -29,6 +29,7 @@ struct Ledger
 	Oid target;
 	bool wait;
 	bool left_out_busy;
+	bool spares_contents;
 	Oid by_url;
 	Oid by_identity;
 	Oid by_content;
@@ -295,12 +296,26 @@ ledger_is_empty(const Ledger *ledger)
 	return direct_first("file", ledger->target, ForwardScanDirection, NULL, NULL).count == 0;
 }
 
+void
+ledger_spare_contents(Ledger *ledger)
+{
+	ledger->spares_contents = true;
+}
+
+static void
+fill_row(GateArg row[FILE_COLUMNS], const Ledger *ledger, const LedgerEntry *entry)
+{
+	ledger_fill_row(row, ledger->target, entry);
+	if (ledger->spares_contents)
+		row[AT_CONTENT_INDEXED] = ARG_BOOL(false);
+}
+
 bool
 ledger_put(Ledger *ledger, LedgerEntry *entry)
 {
 	GateArg row[FILE_COLUMNS];
 
-	ledger_fill_row(row, ledger->target, entry);
+	fill_row(row, ledger, entry);
 	if (ItemPointerIsValid(&entry->tid))
 		return direct_try_update(ledger->table, row, &entry->tid, ledger->wait);
 	return direct_try_insert(ledger->table, row, &entry->tid);
@@ -317,7 +332,7 @@ ledger_append(Ledger *ledger, const LedgerEntry *entry)
 {
 	GateArg row[FILE_COLUMNS];
 
-	ledger_fill_row(row, ledger->target, entry);
+	fill_row(row, ledger, entry);
 	direct_append(ledger->table, row);
 }
 

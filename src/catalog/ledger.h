@@ -118,6 +118,9 @@ extern void ledger_append(Ledger *ledger, const LedgerEntry *entry);
 /* From now on, an update that meets an identity in use raises that too, without waiting. */
 extern void ledger_presume_new(Ledger *ledger);
 
+/* From now on, what is written is not for ledger_find_content(): see load/duplicates.c. */
+extern void ledger_spare_contents(Ledger *ledger);
+
 extern bool ledger_lost_race(const ErrorData *error);
 
 /* Under REPEATABLE READ: can this transaction see the rows that the entry stands for? */
@@ -162,5 +165,8 @@ extern bool ledger_is_empty(const Ledger *ledger);
 
 /* The ledger's key for a URL. */
 extern pg_uuid_t ledger_url_hash(const char *url);
+
+/* The part of that key which is evenly spread. */
+extern uint64 ledger_short_hash(const pg_uuid_t *url_hash);
 
 #endif

@@ -8,20 +8,44 @@
 
 #include "access/htup_details.h"
 #include "miscadmin.h"
+#include "port/pg_bswap.h"
 #include "utils/rel.h"
 
 #include "catalog/ledger_row.h"
 #include "compat.h"
 
+/* How much of the URL it shares with up to 99 others, if files are numbered or dated in turn. */
+static size_t
+series_length(const char *url, size_t length)
+{
+	while (length > 2 && (url[length - 1] < '0' || url[length - 1] > '9'))
+		length--;
+	return length > 2 ? length - 2 : 0;
+}
+
+/* The series leads, so that files which come together change one page of the index, not one each.
+ */
 pg_uuid_t
 ledger_url_hash(const char *url)
 {
+	size_t length = strlen(url);
+	uint32 series = pg_hton32((uint32) XXH3_64bits(url, series_length(url, length)));
 	XXH128_canonical_t canonical;
 	pg_uuid_t hash;
 
-	XXH128_canonicalFromHash(&canonical, XXH3_128bits(url, strlen(url)));
+	XXH128_canonicalFromHash(&canonical, XXH3_128bits(url, length));
 	memcpy(hash.data, canonical.digest, UUID_LEN);
+	memcpy(hash.data, &series, sizeof(series));
 	return hash;
+}
+
+uint64
+ledger_short_hash(const pg_uuid_t *url_hash)
+{
+	uint64 bits;
+
+	memcpy(&bits, url_hash->data + UUID_LEN - sizeof(bits), sizeof(bits));
+	return bits;
 }
 
 static const char *
@@ -126,6 +150,7 @@ ledger_fill_row(GateArg row[FILE_COLUMNS], Oid target, const LedgerEntry *entry)
 		[AT_STATE] = ARG(CHAROID, CharGetDatum(entry->state)),
 		[AT_HELD_BACK] = ARG_BOOL(part->held_back),
 		[AT_RELOAD] = ARG_BOOL(entry->reload),
+		[AT_CONTENT_INDEXED] = ARG_BOOL(part->kind == PART_READ),
 		[AT_URL] = arg_bytes(entry->file.url),
 		[AT_VERSION] = arg_text(entry->file.version ? entry->file.version : ""),
 		[AT_STREAM_NAME] = arg_text(entry->stream_name),
@@ -155,10 +180,7 @@ ledger_entry_copy(const LedgerEntry *entry)
 static uint64
 version_key(const pg_uuid_t *url_hash, int64 size, const char *version, size_t length)
 {
-	uint64 seed;
-
-	memcpy(&seed, url_hash->data, sizeof(seed));
-	return XXH3_64bits_withSeed(version, length, seed + size);
+	return XXH3_64bits_withSeed(version, length, ledger_short_hash(url_hash) + size);
 }
 
 uint64

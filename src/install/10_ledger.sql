@@ -35,6 +35,7 @@ CREATE TABLE autoloader.file (
     state "char" NOT NULL,
     held_back boolean NOT NULL,
     reload boolean NOT NULL,
+    content_indexed boolean NOT NULL,
     url bytea NOT NULL,  -- a file's name need not be text
     version text NOT NULL,
     stream_name text,
@@ -44,9 +45,12 @@ CREATE TABLE autoloader.file (
     CONSTRAINT file_pkey PRIMARY KEY (target, url_hash)
 );
 CREATE UNIQUE INDEX file_identity ON autoloader.file (identity, target) WHERE identity IS NOT NULL;
-CREATE INDEX file_content ON autoloader.file (content_hash, target) WHERE content_hash IS NOT NULL;
+CREATE INDEX file_content ON autoloader.file (content_hash, target) WHERE content_indexed;
 CREATE INDEX file_unsettled ON autoloader.file (target, state, modified)
     WHERE state IN ('p', 'f', 'c');
+
+-- The tables that have all their contents in file_content.  A restored one finds that out anew.
+CREATE TABLE autoloader.searchable (target pg_catalog.regclass PRIMARY KEY);
 
 -- A row for each piece of a file that was loaded.  catalog/history.c writes the columns by position.
 CREATE SEQUENCE autoloader.load_id;

@@ -36,11 +36,12 @@ struct Sieve
 	HashSet failed;
 };
 
+/* Names tend to follow time, so a stream that queues by name finds a batch's entries together. */
 Sieve *
 sieve_open(const Flow *flow, const char *start_after)
 {
 	Sieve *sieve = palloc0(sizeof(Sieve));
-	SourceFilter filter = {.start_after = start_after, .any_order = true};
+	SourceFilter filter = {.start_after = start_after, .any_order = flow->stream_name == NULL};
 	Fault fault;
 
 	sieve->flow = flow;

@@ -14,6 +14,7 @@
 #include "utils/memutils.h"
 #include "utils/timestamp.h"
 
+#include "load/duplicates.h"
 #include "load/evolve.h"
 #include "load/piece.h"
 #include "scan/guard.h"
@@ -106,10 +107,16 @@ load_group(void *arg)
 	group->ledger = ledger_open(owner, !group->is_stream);
 	if (group->presumes_new)
 		ledger_presume_new(group->ledger);
+	if (group->presumes_new && !duplicates_may_be_sought(owner))
+		ledger_spare_contents(group->ledger);
 	group->history = history_open(owner);
 	for (; load->current < load->end; load->current++)
 	{
 		CHECK_FOR_INTERRUPTS();
+
+		/* Sorting has left the names all over memory. */
+		if (load->current + 1 < load->end)
+			__builtin_prefetch(load->tasks[load->current + 1].file.url);
 		MemoryContextSwitchTo(per_file);
 		load->setback = settle_file(load);
 		MemoryContextSwitchTo(load->context);

@@ -28,4 +28,14 @@ lock_for_loading(LoadLock kind, Oid object, uint32 key)
 	AcceptInvalidationMessages();
 }
 
+/* Shared, until the transaction ends.  False if that would take waiting. */
+static inline bool
+share_for_loading(LoadLock kind, Oid object)
+{
+	LOCKTAG tag;
+
+	SET_LOCKTAG_ADVISORY(tag, MyDatabaseId, object, 0, kind);
+	return LockAcquire(&tag, ShareLock, false, true) != LOCKACQUIRE_NOT_AVAIL;
+}
+
 #endif

@@ -24,6 +24,7 @@
 #include "catalog/history.h"
 #include "compat.h"
 #include "load/create.h"
+#include "load/duplicates.h"
 #include "load/target.h"
 #include "load/user_sql.h"
 #include "write/managed.h"
@@ -207,6 +208,8 @@ load_prepare_target(LoadRun *run, const FileInfo *files, int count)
 	target_check(flow->relid);
 	check_history(flow);
 	relation_close(table, AccessShareLock);
+	if (flow->options->skip_duplicate_content)
+		duplicates_prepare_search(load_history_owner(flow->relid));
 	return true;
 }
 

@@ -25,21 +25,12 @@
 /* How many files of one modification time are put in order of name. */
 #define MAX_TIES 2000
 
-static uint64
-short_hash(const pg_uuid_t *hash)
-{
-	uint64 bits;
-
-	memcpy(&bits, hash->data, sizeof(bits));
-	return bits;
-}
-
 bool
 batch_has_file(const HashSet *claimed, const char *url)
 {
 	pg_uuid_t hash = ledger_url_hash(url);
 
-	return hash_set_has(claimed, short_hash(&hash));
+	return hash_set_has(claimed, ledger_short_hash(&hash));
 }
 
 static bool
@@ -52,7 +43,7 @@ static void
 add_claimed(HashSet *claimed, const Claim *claim)
 {
 	for (int i = 0; i < claim->count; i++)
-		hash_set_add(claimed, short_hash(&claim->url_hashes[i]));
+		hash_set_add(claimed, ledger_short_hash(&claim->url_hashes[i]));
 }
 
 HashSet

@@ -8,6 +8,7 @@ import shutil
 import signal
 import subprocess
 import tempfile
+import threading
 import time
 from pathlib import Path
 
@@ -56,6 +57,25 @@ def wait_until(condition, timeout=60):
             raise TimeoutError(f"still false after {timeout} s: {condition}")
         time.sleep(0.02)
     return result
+
+
+def in_background(work):
+    """Starts the work; calling the result waits for it and gives its value or exception."""
+    outcome = []
+
+    def run():
+        try:
+            outcome.append(work())
+        except psycopg.Error as error:
+            outcome.append(error)
+
+    thread = threading.Thread(target=run)
+    thread.start()
+    return lambda: thread.join() or outcome[0]
+
+
+def wait_for_lock_wait(db):
+    wait_until(lambda: db.value("SELECT count(*) FROM pg_locks WHERE NOT granted"))
 
 
 class Session:

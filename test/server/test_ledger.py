@@ -2,11 +2,10 @@
 
 import os
 import signal
-import threading
 
 import psycopg
 import pytest
-from harness.server import Server, wait_until
+from harness.server import Server, in_background, wait_for_lock_wait, wait_until
 
 
 def write_ids(path, ids):
@@ -15,25 +14,6 @@ def write_ids(path, ids):
 
 def ids(db):
     return db.column("SELECT id FROM t ORDER BY id")
-
-
-def in_background(work):
-    """Starts the work; calling the result waits for it and gives its value or exception."""
-    outcome = []
-
-    def run():
-        try:
-            outcome.append(work())
-        except psycopg.Error as error:
-            outcome.append(error)
-
-    thread = threading.Thread(target=run)
-    thread.start()
-    return lambda: thread.join() or outcome[0]
-
-
-def wait_for_lock_wait(db):
-    wait_until(lambda: db.value("SELECT count(*) FROM pg_locks WHERE NOT granted"))
 
 
 def test_second_call_loads_only_what_is_new(writer_db, landing):
