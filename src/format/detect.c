@@ -13,12 +13,20 @@
 
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
-static const char *const compression_extensions[] = {"gz",	  "gzip", "bgz", "zst", "zstd",
-													 "bzip2", "bz2",  "xz",	 "lz4"};
+#define EXTENSION_SIZE 8
+
+/* In lower case; empty if there is none, or it is longer than any that we know. */
+typedef struct Extension
+{
+	char text[EXTENSION_SIZE];
+} Extension;
+
+static const char compression_extensions[][EXTENSION_SIZE] = {"gz",	   "gzip", "bgz", "zst", "zstd",
+															  "bzip2", "bz2",  "xz",  "lz4"};
 
 static const struct
 {
-	const char *extension;
+	char extension[EXTENSION_SIZE];
 	FormatKind format;
 } format_extensions[] = {
 	{"csv", FORMAT_CSV},	  {"tsv", FORMAT_CSV},		   {"psv", FORMAT_CSV},
@@ -91,32 +99,47 @@ format_title(FormatKind format)
 	return titles[format];
 }
 
-static bool
-has_extension(const char *path, size_t length, const char *extension)
+/* Shortens "length" to what precedes the dot. */
+static Extension
+take_extension(const char *path, size_t *length)
 {
-	size_t size = strlen(extension);
+	Extension extension = {0};
+	const char *dot = memrchr(path, '.', *length);
 
-	return length > size && path[length - size - 1] == '.' &&
-		   strncasecmp(path + length - size, extension, size) == 0;
+	if (dot == NULL || (size_t) (path + *length - dot) > sizeof(extension.text))
+		return extension;
+	for (size_t i = 0; dot + 1 + i < path + *length; i++)
+		extension.text[i] =
+			(char) (dot[1 + i] >= 'A' && dot[1 + i] <= 'Z' ? dot[1 + i] | 0x20 : dot[1 + i]);
+	*length = dot - path;
+	return extension;
 }
 
-static size_t
-length_without_compression(const char *path)
+static bool
+is_extension(Extension extension, const char known[EXTENSION_SIZE])
+{
+	return memcmp(extension.text, known, EXTENSION_SIZE) == 0;
+}
+
+/* Before that of a compression. */
+static Extension
+format_extension(const char *path)
 {
 	size_t length = strlen(path);
+	Extension last = take_extension(path, &length);
 
 	for (size_t i = 0; i < COUNT_OF(compression_extensions); i++)
 	{
-		if (has_extension(path, length, compression_extensions[i]))
-			return length - strlen(compression_extensions[i]) - 1;
+		if (is_extension(last, compression_extensions[i]))
+			return take_extension(path, &length);
 	}
-	return length;
+	return last;
 }
 
 bool
 detect_has_extension(const char *path, const char *extension)
 {
-	return path != NULL && has_extension(path, length_without_compression(path), extension);
+	return path != NULL && strcmp(format_extension(path).text, extension) == 0;
 }
 
 FormatKind
@@ -125,11 +148,11 @@ detect_expected_format(const ReadRequest *request)
 	if (request->options->format != FORMAT_AUTO || request->path == NULL)
 		return request->options->format;
 
-	size_t length = length_without_compression(request->path);
+	Extension extension = format_extension(request->path);
 
 	for (size_t i = 0; i < COUNT_OF(format_extensions); i++)
 	{
-		if (has_extension(request->path, length, format_extensions[i].extension))
+		if (is_extension(extension, format_extensions[i].extension))
 			return format_extensions[i].format;
 	}
 	return FORMAT_AUTO;

@@ -186,7 +186,7 @@ cell_look(const Cell *cell)
 
 	if (length == 0 || (length <= 4 && is_among(text, length, nulls)))
 		return LOOK_EMPTY;
-	if (is_among(text, length, truths) ||
+	if ((length <= 5 && is_among(text, length, truths)) ||
 		(length == 36 && text[8] == '-' && text[13] == '-' && text[18] == '-' && text[23] == '-'))
 		return LOOK_OTHER_VALUE;
 	if (length > MAX_VALUE_LENGTH)

@@ -24,8 +24,13 @@ splitter_mark(Splitter *splitter, Fault *fault)
 		lines->separator == NULL ? '\r' : line_end,
 	};
 
+	/* A window that holds the file's end changes no more. */
+	if (splitter->is_marked_for_good && memcmp(bytes, splitter->marked, MARKED_BYTES) == 0)
+		return true;
 	if (!bytes_reserve(&splitter->marks, MARKS_SIZE(lines->window.end)))
 		return fault_out_of_memory(fault);
+	splitter->is_marked_for_good = lines->window.at_eof;
+	memcpy(splitter->marked, bytes, MARKED_BYTES);
 	marks_fill((uint8_t *) splitter->marks.data, lines->window.data, lines->window.end, bytes);
 	return true;
 }

@@ -5,6 +5,7 @@
 #ifndef FORMAT_CSV_SPLIT_H
 #define FORMAT_CSV_SPLIT_H
 
+#include "format/csv/marks.h"
 #include "format/csv/syntax.h"
 
 /* A quote that stays open for this long may be given up on, so that memory stays bounded. */
@@ -15,6 +16,8 @@ typedef struct Splitter
 	Lines lines;
 	Syntax syntax; /* after a change to one of its characters, call splitter_mark() */
 	Bytes marks;
+	char marked[MARKED_BYTES];
+	bool is_marked_for_good;
 	Arena unescaped; /* the text of cells that differ from their bytes in the file */
 	bool out_of_memory;
 } Splitter;
