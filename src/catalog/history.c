@@ -10,6 +10,7 @@
 #include "catalog/direct.h"
 #include "catalog/history.h"
 #include "catalog/inbox.h"
+#include "catalog/ledger_row.h"
 
 /* Places in autoloader.schema_version */
 enum
@@ -63,23 +64,16 @@ history_next_load_id(History *history)
 void
 history_add_load(History *history, const LoadRecord *load)
 {
-	GateArg row[] = {
-		ARG_INT8(load->load_id),
-		{INT8OID, Int64GetDatum(load->file_id), load->file_id == 0},
-		ARG_TIME(GetCurrentTimestamp()),
-		ARG_INT8(load->rows.loaded),
-		ARG_INT8(load->rows.rescued),
-		ARG_INT8(load->rows.rejected),
-		ARG_TABLE(history->target),
-		ARG_ROLE(history->role),
-		ARG_BOOL(false),
-		arg_bytes(load->url),
-		arg_text(load->stream_name),
-		arg_pointer(JSONBOID, load->recipe),
-		{INT8OID, Int64GetDatum(load->made_from), !load->is_derived},
-	};
+	GateArg row[LOAD_COLUMNS];
 
+	ledger_fill_load_row(row, history->target, history->role, GetCurrentTimestamp(), load);
 	direct_append(history->loads, row);
+	history_announce_load(history, load);
+}
+
+void
+history_announce_load(History *history, const LoadRecord *load)
+{
 	if (load->rows.loaded > 0)
 		accumArrayResult(history->filled, Int64GetDatum(load->load_id), false, INT8OID, NULL);
 }

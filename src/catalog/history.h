@@ -36,6 +36,9 @@ extern int64 history_next_load_id(History *history);
 /* The row is written by history_close() at the latest. */
 extern void history_add_load(History *history, const LoadRecord *load);
 
+/* In place of that, for a load that its file's ledger entry tells of. */
+extern void history_announce_load(History *history, const LoadRecord *load);
+
 extern void history_add_bad_record(History *history, const LoadRecord *load,
 								   const BadRecord *record);
 

@@ -26,6 +26,7 @@
 struct Ledger
 {
 	DirectTable *table;
+	DirectTable *loads; /* opened by keep_load() */
 	Oid target;
 	bool wait;
 	bool left_out_busy;
@@ -60,6 +61,8 @@ ledger_close(Ledger *ledger)
 {
 	if (ledger->slot != NULL)
 		ExecDropSingleTupleTableSlot(ledger->slot);
+	if (ledger->loads != NULL)
+		direct_close(ledger->loads);
 	direct_close(ledger->table);
 	pfree(ledger);
 }
@@ -310,15 +313,54 @@ fill_row(GateArg row[FILE_COLUMNS], const Ledger *ledger, const LedgerEntry *ent
 		row[AT_CONTENT_INDEXED] = ARG_BOOL(false);
 }
 
+/* After the entry's row at this place has been updated or deleted. */
+static void
+keep_load(Ledger *ledger, LedgerEntry *entry, ItemPointer place)
+{
+	Relation relation = ledger->table->relation;
+
+	if (!entry->was_load)
+		return;
+	entry->was_load = false;
+	if (ledger->loads == NULL)
+	{
+		MemoryContext previous = MemoryContextSwitchTo(ledger->table->context);
+
+		ledger->loads = direct_open("load");
+		MemoryContextSwitchTo(previous);
+	}
+
+	TupleTableSlot *slot = table_slot_create(relation, NULL);
+
+	if (!table_tuple_fetch_row_version(relation, place, SnapshotAny, slot))
+		elog(ERROR, "could not fetch the ledger's former row");
+
+	LedgerEntry former = ledger_read_row(relation, ExecFetchSlotHeapTuple(slot, false, NULL));
+	GateArg row[LOAD_COLUMNS];
+
+	ExecDropSingleTupleTableSlot(slot);
+	ledger_fill_load_row(row, ledger->target, former.role, former.committed_at,
+						 &(LoadRecord){.load_id = former.loaded.file_id,
+									   .file_id = former.loaded.file_id,
+									   .url = former.file.url,
+									   .stream_name = former.stream_name,
+									   .rows = former.loaded.rows});
+	direct_insert(ledger->loads, row);
+}
+
 bool
 ledger_put(Ledger *ledger, LedgerEntry *entry)
 {
+	ItemPointerData old = entry->tid;
 	GateArg row[FILE_COLUMNS];
 
 	fill_row(row, ledger, entry);
-	if (ItemPointerIsValid(&entry->tid))
-		return direct_try_update(ledger->table, row, &entry->tid, ledger->wait);
-	return direct_try_insert(ledger->table, row, &entry->tid);
+	if (!ItemPointerIsValid(&old))
+		return direct_try_insert(ledger->table, row, &entry->tid);
+	if (!direct_try_update(ledger->table, row, &entry->tid, ledger->wait))
+		return false;
+	keep_load(ledger, entry, &old);
+	return true;
 }
 
 void
@@ -341,6 +383,7 @@ ledger_remove(Ledger *ledger, LedgerEntry *entry)
 {
 	if (!direct_try_delete(ledger->table, &entry->tid, ledger->wait))
 		return false;
+	keep_load(ledger, entry, &entry->tid);
 	ItemPointerSetInvalid(&entry->tid);
 	return true;
 }

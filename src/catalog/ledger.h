@@ -75,7 +75,11 @@ typedef struct LedgerEntry
 	const char *archive_mode;
 	const char *move_location;
 
+	/* As it is now stored, it tells all of its only load, which therefore gets no row for now. */
+	bool is_load;
+
 	ItemPointerData tid; /* invalid until it is stored */
+	bool was_load;		 /* the row that was found there is a load, which outlasts it */
 } LedgerEntry;
 
 typedef enum LedgerLookup

@@ -107,6 +107,7 @@ ledger_read_row(Relation relation, HeapTuple tuple)
 		.archive_mode = string_or_null(values[AT_ARCHIVE_MODE]),
 		.move_location = string_or_null(values[AT_MOVE_LOCATION]),
 		.tid = tuple->t_self,
+		.was_load = DatumGetBool(values[AT_IS_LOAD]),
 	};
 }
 
@@ -151,6 +152,7 @@ ledger_fill_row(GateArg row[FILE_COLUMNS], Oid target, const LedgerEntry *entry)
 		[AT_HELD_BACK] = ARG_BOOL(part->held_back),
 		[AT_RELOAD] = ARG_BOOL(entry->reload),
 		[AT_CONTENT_INDEXED] = ARG_BOOL(part->kind == PART_READ),
+		[AT_IS_LOAD] = ARG_BOOL(entry->is_load),
 		[AT_URL] = arg_bytes(entry->file.url),
 		[AT_VERSION] = arg_text(entry->file.version ? entry->file.version : ""),
 		[AT_STREAM_NAME] = arg_text(entry->stream_name),
@@ -160,6 +162,29 @@ ledger_fill_row(GateArg row[FILE_COLUMNS], Oid target, const LedgerEntry *entry)
 	};
 
 	*url_hash = ledger_url_hash(entry->file.url);
+	memcpy(row, values, sizeof(values));
+}
+
+void
+ledger_fill_load_row(GateArg row[LOAD_COLUMNS], Oid target, Oid role, TimestampTz loaded_at,
+					 const LoadRecord *load)
+{
+	GateArg values[LOAD_COLUMNS] = {
+		ARG_INT8(load->load_id),
+		{INT8OID, Int64GetDatum(load->file_id), load->file_id == 0},
+		ARG_TIME(loaded_at),
+		ARG_INT8(load->rows.loaded),
+		ARG_INT8(load->rows.rescued),
+		ARG_INT8(load->rows.rejected),
+		ARG_TABLE(target),
+		ARG_ROLE(role),
+		ARG_BOOL(false),
+		arg_bytes(load->url),
+		arg_text(load->stream_name),
+		arg_pointer(JSONBOID, load->recipe),
+		{INT8OID, Int64GetDatum(load->made_from), !load->is_derived},
+	};
+
 	memcpy(row, values, sizeof(values));
 }
 

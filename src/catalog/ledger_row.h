@@ -9,7 +9,7 @@
 #include "utils/relcache.h"
 
 #include "catalog/gate.h"
-#include "catalog/ledger.h"
+#include "catalog/history.h"
 
 /* The columns of autoloader.file. */
 enum
@@ -42,6 +42,7 @@ enum
 	AT_HELD_BACK,
 	AT_RELOAD,
 	AT_CONTENT_INDEXED,
+	AT_IS_LOAD,
 	AT_URL,
 	AT_VERSION,
 	AT_STREAM_NAME,
@@ -53,6 +54,12 @@ enum
 
 extern LedgerEntry ledger_read_row(Relation relation, HeapTuple tuple);
 extern void ledger_fill_row(GateArg row[FILE_COLUMNS], Oid target, const LedgerEntry *entry);
+
+/* The same for autoloader.load. */
+#define LOAD_COLUMNS 13
+
+extern void ledger_fill_load_row(GateArg row[LOAD_COLUMNS], Oid target, Oid role,
+								 TimestampTz loaded_at, const LoadRecord *load);
 
 /* As ledger_version_key(), of a row that is deformed up to AT_VERSION. */
 extern uint64 ledger_row_version_key(TupleTableSlot *slot);

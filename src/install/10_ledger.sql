@@ -36,6 +36,7 @@ CREATE TABLE autoloader.file (
     held_back boolean NOT NULL,
     reload boolean NOT NULL,
     content_indexed boolean NOT NULL,
+    is_load boolean NOT NULL,  -- its only load gets a row of its own when this one changes
     url bytea NOT NULL,  -- a file's name need not be text
     version text NOT NULL,
     stream_name text,
@@ -52,7 +53,7 @@ CREATE INDEX file_unsettled ON autoloader.file (target, state, modified)
 -- The tables that have all their contents in file_content.  A restored one finds that out anew.
 CREATE TABLE autoloader.searchable (target pg_catalog.regclass PRIMARY KEY);
 
--- A row for each piece of a file that was loaded.  catalog/history.c writes the columns by position.
+-- A row for each piece of a file that was loaded.  catalog/ledger_row.c fills the columns by position.
 CREATE SEQUENCE autoloader.load_id;
 CREATE TABLE autoloader.load (
     load_id bigint PRIMARY KEY,

@@ -65,7 +65,16 @@ SELECT
     l.rows_rescued,
     l.rows_rejected,
     l.replaced
-FROM autoloader.load l
+FROM (
+    SELECT load_id, target, url, stream_name, loaded_at, role,
+        rows_loaded, rows_rescued, rows_rejected, replaced
+    FROM autoloader.load
+    UNION ALL
+    SELECT file_id, target, url, stream_name, committed_at, role,
+        rows_loaded, rows_rescued, rows_rejected, false
+    FROM autoloader.file
+    WHERE is_load
+) l
 WHERE autoloader.may_see_history(l.target);
 COMMENT ON VIEW autoloader.loads IS 'Each piece of a file that was loaded; load_id is its rows'' _load_id';
 

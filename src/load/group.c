@@ -30,6 +30,7 @@ open_layout(Group *group, const Task *task)
 	const Flow *flow = group->flow;
 
 	group->layout = layout_open(flow, RowExclusiveLock);
+	group->rows_name_loads = schema_find_role(group->layout.input, COLUMN_LOAD_ID) >= 0;
 	if (flow->query != NULL && !task->evolved &&
 		(!group->layout.is_stored || guarded(query_fits_table, group) != NULL))
 		return SETBACK_EVOLUTION;

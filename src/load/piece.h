@@ -67,6 +67,7 @@ typedef struct Group
 
 	/* Opened for the first file that has something to load. */
 	Layout layout;
+	bool rows_name_loads; /* the table, or the query, may take _load_id */
 	FileScan *scan;
 	Sink *sink;
 	Jsonb *recipe; /* the last one made, and what for */

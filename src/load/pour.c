@@ -51,11 +51,21 @@ part_so_far(const Pour *pour, int64 rows_coming)
 	};
 }
 
+/* A load needs a row if anything may come to look for it by number, or the entry tells less. */
+static bool
+entry_tells_all(const Pour *pour, const LoadedPart *part)
+{
+	return !pour->group->rows_name_loads && part->file_id == pour->load.load_id &&
+		   !part->held_back && part->rows.rescued == 0 && part->rows.rejected == 0 &&
+		   pour->entry->stream_name == pour->load.stream_name;
+}
+
 static void
 fill_entry(Pour *pour, LoadedPart part)
 {
 	LedgerEntry *entry = pour->entry;
 
+	entry->is_load = entry_tells_all(pour, &part);
 	entry->loaded = part;
 	entry->committed_at = GetCurrentTimestamp();
 	entry->state = part.held_back ? FILE_PENDING : FILE_INGESTED;
@@ -245,7 +255,10 @@ end_piece(Pour *pour, bool is_final)
 	rows->rescued = read->rows_rescued - pour->rescues_refused;
 	if (rows->rescued > 0 || rows->rejected > 0)
 		pour->load.recipe = recipe_for_shape(group, &read->shape);
-	history_add_load(group->history, &pour->load);
+	if (pour->entry->is_load)
+		history_announce_load(group->history, &pour->load);
+	else
+		history_add_load(group->history, &pour->load);
 
 	totals->files_loaded++;
 	totals->files_deferred += read->held_back;

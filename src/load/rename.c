@@ -99,6 +99,7 @@ take_history(LedgerEntry *entry, const FileInfo *file, const LedgerEntry *from)
 	LedgerEntry taken = *from;
 
 	taken.tid = entry->tid;
+	taken.was_load = entry->was_load;
 	taken.file = *file;
 	taken.file.version = "";
 	if (is_queued(entry))

@@ -251,3 +251,50 @@ def test_rights(db, landing):
         with db.another(role) as session:
             assert session.rows("TABLE autoloader.bad_records") == []
             assert session.value("SELECT count(*) FROM autoloader.cloud_files_state('t')") == files
+
+
+LOADS = "SELECT * FROM autoloader.loads ORDER BY load_id"
+
+
+@pytest.mark.parametrize(
+    "later", ["touch", "grow", "rename", "swap", "relocate", "forget", "upsert"]
+)
+def test_loads_stay_as_they_were_whatever_becomes_of_their_files(db, landing, later):
+    db.execute("CREATE TABLE t (id int PRIMARY KEY, name text)")
+    a, b = landing / "a.csv", landing / "b.csv"
+    write_ids(a, [1, 2])
+    write_ids(b, [3, 3, 4])
+    write_ids(landing / "c.csv", range(10, 3000))
+    db.copy_into("t", landing)
+    assert db.rows("SELECT path, rows_loaded, rows_rejected FROM autoloader.loads ORDER BY 1") == [
+        (str(a), 2, 0),
+        (str(b), 2, 1),
+        (f"{landing}/c.csv", 2990, 0),
+    ]
+    before = db.rows(LOADS)
+
+    options = {}
+    if later == "touch":
+        os.utime(a, (1, 1))
+    elif later == "grow":
+        write_ids(a, [1, 2, 5])
+    elif later == "rename":
+        a.rename(landing / "d.csv")
+    elif later == "swap":
+        for old, new in ["ax", "ca", "xc"]:
+            (landing / f"{old}.csv").rename(landing / f"{new}.csv")
+    elif later == "upsert":
+        write_ids(a, [2, 1])
+        options = {"mergeKeys": "id", "allowOverwrites": "replace"}
+        before[0] = (*before[0][:-1], True)
+    else:
+        call = (
+            "relocate_files('t', %s, '/elsewhere')"
+            if later == "relocate"
+            else "forget_files('t', %s)"
+        )
+        db.execute(f"SELECT autoloader.{call}", a)
+        a.unlink()
+    new = db.copy_into("t", landing, **options).files_loaded
+    after = db.rows(LOADS)
+    assert (after[:3], len(after), new) == (before, 3 + new, later in ("grow", "upsert"))
