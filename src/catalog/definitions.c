@@ -233,17 +233,6 @@ definitions_has_history(const FlowDef *flow, Oid history_owner)
 	return found.count > 0;
 }
 
-bool
-definitions_have_filled(Oid target)
-{
-	GateResult found =
-		GATE("SELECT FROM autoloader.flow f JOIN autoloader.flow_progress g ON g.flow = f.id"
-			 " WHERE f.target = $1 AND f.path IS NOT NULL AND g.rows_loaded > 0 LIMIT 1",
-			 ARG_TABLE(target));
-
-	return found.count > 0;
-}
-
 void
 definitions_disown_files(const FlowDef *flow, Oid history_owner)
 {

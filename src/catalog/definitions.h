@@ -101,9 +101,6 @@ extern int definitions_count_creation(int64 flow, int change);
 /* Does the ledger of the flow's table name it for any file? */
 extern bool definitions_has_history(const FlowDef *flow, Oid history_owner);
 
-/* Has a flow from files loaded any row into just this table? */
-extern bool definitions_have_filled(Oid target);
-
 /* Leaves the flow's unfinished, FAILED and CHANGED files to whichever stream lists them next. */
 extern void definitions_disown_files(const FlowDef *flow, Oid history_owner);
 

@@ -202,10 +202,24 @@ history_add_schema(Oid target, const SchemaVersion *version)
 		 arg_text(version->change), arg_bytes(version->url), ARG_BOOL(version->made_table));
 }
 
+bool
+history_is_with_root(Oid relid)
+{
+	return direct_first("named_partition", relid, ForwardScanDirection, NULL, NULL).count > 0;
+}
+
+void
+history_note_partition(Oid partition)
+{
+	if (!history_is_with_root(partition))
+		GATE("INSERT INTO autoloader.named_partition VALUES ($1)", ARG_TABLE(partition));
+}
+
 /* Of two entries for a file the root's stays, unless that has only been queued. */
 static void
 adopt_one(Oid root, Oid partition)
 {
+	history_note_partition(partition);
 	GATE("DELETE FROM autoloader.file f WHERE target = $1 AND loaded_size IS NULL AND EXISTS ("
 		 "  SELECT FROM autoloader.file"
 		 "  WHERE target = $2 AND url_hash = f.url_hash AND loaded_size IS NOT NULL)",

@@ -79,6 +79,10 @@ typedef struct KnownSchema
 extern KnownSchema history_find_schema(Oid target, const char *scope);
 extern void history_add_schema(Oid target, const SchemaVersion *version);
 
+/* Has a load into just this table left its history with a partition root? */
+extern bool history_is_with_root(Oid relid);
+extern void history_note_partition(Oid partition);
+
 /* Hands the history of tables that have since become partitions to their root. */
 extern void history_adopt(Oid root, List *partitions);
 

@@ -152,6 +152,10 @@ extern void ledger_each_in_state(Ledger *ledger, FileState state,
 /* Has that happened since the ledger was opened? */
 extern bool ledger_left_out_busy(const Ledger *ledger);
 
+/* A displaced entry is stored under a path of no file, below its own.  This gives its own. */
+extern void ledger_entry_displace(LedgerEntry *entry);
+extern const char *ledger_entry_path(const LedgerEntry *entry);
+
 /* A copy with its own palloc'd strings. */
 extern LedgerEntry *ledger_entry_copy(const LedgerEntry *entry);
 

@@ -188,6 +188,22 @@ ledger_fill_load_row(GateArg row[LOAD_COLUMNS], Oid target, Oid role, TimestampT
 	memcpy(row, values, sizeof(values));
 }
 
+void
+ledger_entry_displace(LedgerEntry *entry)
+{
+	entry->file.url = psprintf("%s/" INT64_FORMAT, entry->file.url, GetCurrentTimestamp());
+	entry->state = FILE_DISPLACED;
+	ItemPointerSetInvalid(&entry->tid);
+}
+
+const char *
+ledger_entry_path(const LedgerEntry *entry)
+{
+	const char *url = entry->file.url;
+
+	return entry->state == FILE_DISPLACED ? pnstrdup(url, strrchr(url, '/') - url) : url;
+}
+
 LedgerEntry *
 ledger_entry_copy(const LedgerEntry *entry)
 {

@@ -103,7 +103,16 @@ CREATE TABLE autoloader.schema_version (
     PRIMARY KEY (target, id)
 );
 
+-- Partitions that loads have named: detached, they would lack their history.  The key has a
+-- transaction's id so that two loads need not wait for each other.
+CREATE TABLE autoloader.named_partition (
+    target pg_catalog.regclass NOT NULL,
+    noted_by pg_catalog.xid8 NOT NULL DEFAULT pg_catalog.pg_current_xact_id(),
+    PRIMARY KEY (target, noted_by)
+);
+
 SELECT pg_catalog.pg_extension_config_dump('autoloader.file', '');
+SELECT pg_catalog.pg_extension_config_dump('autoloader.named_partition', '');
 SELECT pg_catalog.pg_extension_config_dump('autoloader.load', '');
 SELECT pg_catalog.pg_extension_config_dump('autoloader.load_id', '');
 SELECT pg_catalog.pg_extension_config_dump('autoloader.bad_record', '');

@@ -54,6 +54,7 @@ DECLARE
         WHERE object_type = 'table' AND NOT is_temporary);
 BEGIN
     DELETE FROM autoloader.file WHERE target = ANY (dropped);
+    DELETE FROM autoloader.named_partition WHERE target = ANY (dropped);
     DELETE FROM autoloader.searchable WHERE target = ANY (dropped);
     DELETE FROM autoloader.schema_version WHERE target = ANY (dropped);
     IF FOUND THEN

@@ -58,7 +58,7 @@ amend_entry(void *arg, LedgerEntry *entry)
 	Amendment *amendment = arg;
 	const char *url = entry->file.url;
 
-	if (!matches(amendment, url))
+	if (!matches(amendment, ledger_entry_path(entry)))
 		return;
 
 	/* If a load has changed the entry since, it is judged again as it now stands. */
@@ -71,7 +71,7 @@ amend_entry(void *arg, LedgerEntry *entry)
 		if (verdict == STORE ? ledger_put(amendment->ledger, entry)
 							 : ledger_remove(amendment->ledger, entry))
 		{
-			amendment->count++;
+			amendment->count += entry->state != FILE_DISPLACED;
 			return;
 		}
 	} while (ledger_find(amendment->ledger, url, entry) == LEDGER_FOUND);

@@ -155,7 +155,7 @@ decide_new(Group *group, const FileInfo *file, LedgerEntry *entry, Action *actio
 	if (!group->flow->options->skip_duplicate_content || file->size == 0)
 		return SETBACK_NONE;
 
-	lock_for_loading(LOCK_CONTENTS, load_history_owner(group->flow->relid), 0);
+	lock_for_loading(LOCK_CONTENTS, group->owner, 0);
 	group->phase = PHASE_READ;
 	scan_fingerprint(group->flow->source, file, 0, &prefix, &hash);
 	group->phase = PHASE_SETUP;
@@ -174,15 +174,16 @@ decide_new(Group *group, const FileInfo *file, LedgerEntry *entry, Action *actio
 	entry->loaded.held_back = false;
 	entry->loaded.rows = (RowCounts){0};
 	return settle(group, file, entry, FILE_SKIPPED,
-				  psprintf("same content as \"%s\"", printable(original.file.url)));
+				  psprintf("same content as \"%s\"", printable(ledger_entry_path(&original))));
 }
 
 static Setback
 decide_other_content(Group *group, const Task *task, LedgerEntry *entry, Action *action)
 {
 	const LoadedPart *part = &entry->loaded;
+	bool is_another_file = part->identity != 0 && part->identity != task->file.identity;
 
-	if (part->identity != 0 && part->identity != task->file.identity)
+	if (is_another_file)
 	{
 		Setback setback = rename_depart(group, entry);
 
@@ -199,7 +200,7 @@ decide_other_content(Group *group, const Task *task, LedgerEntry *entry, Action 
 	{
 		case OVERWRITE_APPEND:
 			*action = ACTION_LOAD;
-			return SETBACK_NONE;
+			return is_another_file ? rename_remember(group, entry) : SETBACK_NONE;
 		case OVERWRITE_REPLACE:
 			return replace_or_report(group, task, entry, action);
 		default:

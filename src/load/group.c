@@ -30,6 +30,11 @@ open_layout(Group *group, const Task *task)
 	const Flow *flow = group->flow;
 
 	group->layout = layout_open(flow, RowExclusiveLock);
+	if (load_history_owner(flow->relid) != group->owner)
+		ereport(
+			ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
+			errmsg("table \"%s\" was attached or detached during the load", flow->target->relname),
+			errhint("Try the load again."));
 	group->rows_name_loads = schema_find_role(group->layout.input, COLUMN_LOAD_ID) >= 0;
 	if (flow->query != NULL && !task->evolved &&
 		(!group->layout.is_stored || guarded(query_fits_table, group) != NULL))
@@ -133,7 +138,9 @@ group_finish(Group *group)
 		return SETBACK_HINDSIGHT;
 	scan_end(group->scan);
 	if (group->flow->options->merge_keys != NIL)
-		inbox_announce(load_history_owner(group->flow->relid), INBOX_CHANGED);
+		inbox_announce(group->owner, INBOX_CHANGED);
+	if (group->owner != group->flow->relid)
+		history_note_partition(group->flow->relid);
 	if (group->flow->query == NULL && !layout->is_stored)
 		layout_store(layout, group->flow, "first seen", NULL);
 	else if (!layout->is_stored && group->totals.rows.loaded > 0)

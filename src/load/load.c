@@ -100,16 +100,15 @@ load_group(void *arg)
 {
 	Load *load = arg;
 	Group *group = &load->group;
-	Oid owner = load_history_owner(group->flow->relid);
 	MemoryContext per_file = AllocSetContextCreate(load->context, "file", ALLOCSET_DEFAULT_SIZES);
 
 	sink_take_turn(group->flow->relid, group->flow->options);
-	group->ledger = ledger_open(owner, !group->is_stream);
+	group->ledger = ledger_open(group->owner, !group->is_stream);
 	if (group->presumes_new)
 		ledger_presume_new(group->ledger);
-	if (group->presumes_new && !duplicates_may_be_sought(owner))
+	if (group->presumes_new && !duplicates_may_be_sought(group->owner))
 		ledger_spare_contents(group->ledger);
-	group->history = history_open(owner);
+	group->history = history_open(group->owner);
 	for (; load->current < load->end; load->current++)
 	{
 		CHECK_FOR_INTERRUPTS();
@@ -148,6 +147,7 @@ try_group(Load *load)
 		load->setback = SETBACK_NONE;
 		load->group = (Group){
 			.flow = load->run->flow,
+			.owner = load->run->owner,
 			.is_stream = load->run->commit != NULL,
 			.careful = load->careful,
 			.presumes_new = load->presumes_new,
@@ -165,7 +165,7 @@ mark_file(Load *load, FileState state, const ErrorData *error)
 {
 	const Flow *flow = load->run->flow;
 	const FileInfo *file = &load->tasks[load->current].file;
-	Ledger *ledger = ledger_open(load_history_owner(flow->relid), !load->group.is_stream);
+	Ledger *ledger = ledger_open(load->run->owner, !load->group.is_stream);
 	char *summary = error_summary(error);
 	LoadTotals totals = {0};
 	LedgerEntry entry;

@@ -60,6 +60,7 @@ typedef struct LoadRun
 	 */
 	void (*commit)(void);
 
+	Oid owner;	  /* of the table's history, as load_prepare_target() found it */
 	bool all_new; /* nothing of these files was known to be loaded, by their paths */
 	const ItemPointerData *places; /* optional: where their ledger rows were at the claim */
 	LoadTotals totals;

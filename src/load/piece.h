@@ -56,6 +56,7 @@ typedef struct Hindsights
 typedef struct Group
 {
 	const Flow *flow;
+	Oid owner; /* as in LoadRun */
 	bool is_stream;
 	bool careful;	   /* as in SinkSpec */
 	bool presumes_new; /* files are not searched for: the claim on a known one fails */
@@ -114,6 +115,10 @@ extern Setback rename_arrive(Group *group, FileInfo *file, LedgerEntry *entry);
 
 /* If the file that the entry knew lives on under another name, moves its history there. */
 extern Setback rename_depart(Group *group, LedgerEntry *entry);
+
+/* Before another file takes over the entry: keeps how much of its own is loaded, for if it turns
+ * up. */
+extern Setback rename_remember(Group *group, LedgerEntry *entry);
 
 extern Setback pour_file(Group *group, const Task *task, LedgerEntry *entry, Action action);
 extern Setback group_finish(Group *group);

@@ -11,7 +11,6 @@
 
 #include "miscadmin.h"
 #include "utils/hsearch.h"
-#include "utils/timestamp.h"
 
 #include "load/piece.h"
 #include "scan/raise.h"
@@ -116,15 +115,13 @@ take_history(LedgerEntry *entry, const FileInfo *file, const LedgerEntry *from)
 	*entry = taken;
 }
 
-/* A listing can miss a file that is on the move, so its history waits under a path of no file. */
+/* A listing can miss a file that is on the move, so its history waits for it. */
 static bool
 set_aside(Group *group, LedgerEntry entry)
 {
 	if (entry.loaded.identity == 0)
 		return true;
-	ItemPointerSetInvalid(&entry.tid);
-	entry.file.url = psprintf("%s/" INT64_FORMAT, entry.file.url, GetCurrentTimestamp());
-	entry.state = FILE_DISPLACED;
+	ledger_entry_displace(&entry);
 	return ledger_put(group->ledger, &entry);
 }
 
@@ -173,6 +170,19 @@ rename_depart(Group *group, LedgerEntry *entry)
 		return SETBACK_OVERTAKEN;
 	entry->discovered_at = 0;
 	return forward(group, departed);
+}
+
+/* The rows stay with the path, as those of any version that it has had. */
+Setback
+rename_remember(Group *group, LedgerEntry *entry)
+{
+	LedgerEntry former = *entry;
+
+	former.loaded.file_id = 0;
+	former.loaded.rows = (RowCounts){0};
+	entry->loaded.identity = 0;
+	return ledger_put(group->ledger, entry) && set_aside(group, former) ? SETBACK_NONE
+																		: SETBACK_OVERTAKEN;
 }
 
 static bool

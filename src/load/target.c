@@ -20,7 +20,6 @@
 #include "utils/lsyscache.h"
 #include "utils/snapmgr.h"
 
-#include "catalog/definitions.h"
 #include "catalog/history.h"
 #include "compat.h"
 #include "load/create.h"
@@ -164,15 +163,13 @@ has_loaded_row(Oid relid)
 {
 	if (get_attnum(relid, "_load_id") != InvalidAttrNumber)
 		return has_row(relid, "_load_id");
-	return definitions_have_filled(relid) && has_row(relid, NULL);
+	return history_is_with_root(relid) && has_row(relid, NULL);
 }
 
 /* A table restored or detached on its own has lost its ledger, so its files would load twice. */
 static void
-check_history(const Flow *flow)
+check_history(const Flow *flow, Oid root)
 {
-	Oid root = load_history_owner(flow->relid);
-
 	if (get_rel_relkind(root) == RELKIND_PARTITIONED_TABLE)
 		history_adopt(root, list_delete_first(table_tree(root)));
 
@@ -206,10 +203,11 @@ load_prepare_target(LoadRun *run, const FileInfo *files, int count)
 	Relation table = relation_open(flow->relid, AccessShareLock);
 
 	target_check(flow->relid);
-	check_history(flow);
+	run->owner = load_history_owner(flow->relid);
+	check_history(flow, run->owner);
 	relation_close(table, AccessShareLock);
 	if (flow->options->skip_duplicate_content)
-		duplicates_prepare_search(load_history_owner(flow->relid));
+		duplicates_prepare_search(run->owner);
 	return true;
 }
 

@@ -39,7 +39,7 @@ find_source(const Refresh *refresh, const LedgerEntry *entry)
 	{
 		const Flow *flow = lfirst(cell);
 
-		if (source_covers(flow->source, flow->options, entry->file.url))
+		if (source_covers(flow->source, flow->options, ledger_entry_path(entry)))
 			return flow;
 	}
 	return NULL;
@@ -49,7 +49,6 @@ static void
 check_reloadable(void *arg, LedgerEntry *entry)
 {
 	const Refresh *refresh = arg;
-	const char *url = entry->file.url;
 	FileInfo file;
 	Fault fault;
 
@@ -58,12 +57,14 @@ check_reloadable(void *arg, LedgerEntry *entry)
 
 	const Flow *flow = find_source(refresh, entry);
 
-	if (flow == NULL || !flow->source->store->stat(flow->source->store, url, &file, &fault))
+	if (flow == NULL ||
+		!flow->source->store->stat(flow->source->store, entry->file.url, &file, &fault))
 		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
 				errmsg("a full refresh of \"%s\" would lose the rows of \"%s\"",
-					   refresh->runner.def->pipeline.name, printable(url)),
-				flow ? errdetail("The file cannot be read again: %s.", printable(fault.message))
-					 : errdetail("The file is not in its source."),
+					   refresh->runner.def->pipeline.name, printable(ledger_entry_path(entry))),
+				entry->state == FILE_DISPLACED ? errdetail("Another file has taken its name.")
+				: flow ? errdetail("The file cannot be read again: %s.", printable(fault.message))
+					   : errdetail("The file is not in its source."),
 				errhint(GO_ON_HINT));
 }
 

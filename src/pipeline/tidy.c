@@ -141,7 +141,7 @@ prune_entry(void *arg, LedgerEntry *entry)
 
 	if (entry->state == FILE_PENDING ||
 		Max(entry->processed_at, entry->committed_at) >= pruning->before ||
-		!source_covers(flow->source, flow->options, entry->file.url) ||
+		!source_covers(flow->source, flow->options, ledger_entry_path(entry)) ||
 		!is_gone(pruning->tidying, entry) || !ledger_remove(pruning->ledger, entry))
 		return;
 	if (file_id != 0)

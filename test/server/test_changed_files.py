@@ -142,6 +142,17 @@ def test_a_file_that_is_out_of_sight_when_another_takes_its_name(db, landing):
     assert states(db) == {"a": "INGESTED", "c": "INGESTED"}
 
 
+def test_a_rotated_file_that_is_out_of_sight_when_its_path_is_overwritten(db, landing):
+    write(landing / "log", 1)
+    load(db, landing)
+    (landing / "log").rename(landing / "_away")
+    write(landing / "log", 2)
+    assert load(db, landing, allowOverwrites=True) == [1, 2]
+    append((landing / "_away").rename(landing / "log.1"), "3\n")
+    assert load(db, landing, allowOverwrites=True) == [1, 2, 3]
+    assert states(db) == {"log": "INGESTED", "log.1": "INGESTED"}
+
+
 def test_swapped_names_and_hard_links(db, landing):
     write(landing / "a", 1)
     write(landing / "b", 2)

@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import psycopg
 import pytest
-from harness.server import wait_until
+from harness.server import in_background, wait_for_lock_wait, wait_until
 from harness.streams import (
     block_inserts,
     blocked,
@@ -232,3 +232,54 @@ def test_waiting_file_that_copy_into_gives_back_is_not_forgotten(db, landing):
             other.copy_into("t", landing)
             other.execute("SELECT pg_sleep(2.5)")  # past the time at which the file falls due
         expect_ids(db, [1, 2])
+
+
+def test_a_detached_partition_that_only_copy_into_has_filled(db, landing):
+    db.execute(
+        "CREATE TABLE whole (id int) PARTITION BY LIST (id);"
+        "CREATE TABLE t PARTITION OF whole DEFAULT"
+    )
+    land(landing / "a.csv", csv_of(1))
+    db.copy_into("t", landing)
+    db.execute("ALTER TABLE whole DETACH PARTITION t")
+    with pytest.raises(psycopg.Error, match="no history"):
+        db.copy_into("t", landing)
+    assert ids(db) == [1]
+
+
+def test_a_table_that_is_attached_while_a_load_waits_for_a_file(db, landing):
+    db.execute("CREATE TABLE whole (id int) PARTITION BY LIST (id); CREATE TABLE t (id int)")
+    land(landing / "a.csv", csv_of(1))
+    db.copy_into("t", landing)
+    land(landing / "a.csv", csv_of(1, 2))
+    with db.another() as holder, db.another() as loader:
+        holder.execute("BEGIN; UPDATE autoloader.file SET attempts = attempts")
+        outcome = in_background(lambda: loader.copy_into("t", landing))
+        wait_for_lock_wait(db)
+        holder.execute("ALTER TABLE whole ATTACH PARTITION t DEFAULT; COMMIT")
+        assert isinstance(outcome(), psycopg.errors.SerializationFailure)
+    db.copy_into("whole", landing)
+    assert ids(db) == [1, 2]
+
+
+def displace_a_file(db, landing, **options):
+    """Leaves the history of a.csv without a path."""
+    land(landing / "a.csv", csv_of(1))
+    land(landing / "b.csv", csv_of(2))
+    run(db, create_stream(db, "t", landing, "manual", pathGlobFilter="*.csv", **options))
+    (landing / "b.csv").rename(landing / "a.csv")
+    run(db, "t")
+    assert (ids(db), states(db)) == ([1, 2], {"a.csv": "INGESTED"})
+
+
+def test_history_without_a_path_goes_by_the_one_that_it_had(db, landing):
+    displace_a_file(db, landing)
+    with pytest.raises(psycopg.Error, match=f'rows of "{landing}/a.csv"\\nDETAIL:  Another file'):
+        db.execute("CALL autoloader.run('t', full_refresh => true)")
+    assert db.value("SELECT autoloader.forget_files('t', 'a.csv')") == 1
+    assert db.value("SELECT count(*) FROM autoloader.file") == 0
+
+
+def test_history_without_a_path_expires(db, landing):
+    displace_a_file(db, landing, maxFileAge="1 ms")
+    assert db.value("SELECT count(*) FROM autoloader.file") == 1
