@@ -2,9 +2,9 @@
  * extend.c
  *	  Growing a heap by many pages at once, as PostgreSQL does by itself from 16 on.
  *
- * PostgreSQL 15 writes each new page twice, first as zeros, which takes a quarter of a load's time.
- * Here the file grows by fallocate(), and inserts find the empty pages in the free space map.  They
- * are what a crash, or the server's own extension under contention, would also leave.
+ * PostgreSQL 15 writes each new page twice, first as zeros, which can take a fifth of a load's
+ *time. Here the file grows by fallocate(), and inserts find the empty pages in the free space map.
+ *They are what a crash, or the server's own extension under contention, would also leave.
  */
 #include "postgres.h"
 

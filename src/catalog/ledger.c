@@ -294,9 +294,9 @@ ledger_pages(Ledger *ledger)
 }
 
 bool
-ledger_is_empty(const Ledger *ledger)
+ledger_is_empty(Oid target)
 {
-	return direct_first("file", ledger->target, ForwardScanDirection, NULL, NULL).count == 0;
+	return direct_first("file", target, ForwardScanDirection, NULL, NULL).count == 0;
 }
 
 void

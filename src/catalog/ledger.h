@@ -169,7 +169,7 @@ extern void ledger_each_done(Ledger *ledger, bool (*visit)(void *arg, uint64 key
 extern int64 ledger_pages(Ledger *ledger);
 
 /* As last committed. */
-extern bool ledger_is_empty(const Ledger *ledger);
+extern bool ledger_is_empty(Oid target);
 
 /* The ledger's key for a URL. */
 extern pg_uuid_t ledger_url_hash(const char *url);

@@ -36,12 +36,22 @@ struct Sieve
 	HashSet failed;
 };
 
-/* Names tend to follow time, so a stream that queues by name finds a batch's entries together. */
+/*
+ * Names tend to follow time, so a backlog that is queued by name has each batch's entries together.
+ * Later listings are not worth sorting, as they find mostly what is loaded.
+ */
+static bool
+may_find_backlog(const Flow *flow)
+{
+	return flow->stream_name != NULL && OidIsValid(flow->relid) &&
+		   ledger_is_empty(load_history_owner(flow->relid));
+}
+
 Sieve *
 sieve_open(const Flow *flow, const char *start_after)
 {
 	Sieve *sieve = palloc0(sizeof(Sieve));
-	SourceFilter filter = {.start_after = start_after, .any_order = flow->stream_name == NULL};
+	SourceFilter filter = {.start_after = start_after, .any_order = !may_find_backlog(flow)};
 	Fault fault;
 
 	sieve->flow = flow;
@@ -132,11 +142,12 @@ static void
 sift_part(Sieve *sieve, Discovery *part)
 {
 	MemoryContext previous = MemoryContextSwitchTo(sieve->part_context);
-	Ledger *ledger = ledger_open(load_history_owner(sieve->flow->relid), false);
+	Oid owner = load_history_owner(sieve->flow->relid);
+	Ledger *ledger = ledger_open(owner, false);
 	int kept = 0;
 
 	if (sieve->lookups == 0 && part->count == PART_FILES)
-		sieve->found_no_history = ledger_is_empty(ledger);
+		sieve->found_no_history = ledger_is_empty(owner);
 	sieve->lookups += part->count;
 	if (!sieve->has_read_ledger && sieve->lookups * PAGES_PER_LOOKUP > ledger_pages(ledger) &&
 		part->count > PART_FILES / 10)
