@@ -59,6 +59,7 @@ sieve_open(const Flow *flow, const char *start_after)
 	sieve->part_context =
 		AllocSetContextCreate(CurrentMemoryContext, "autoloader sieve", ALLOCSET_DEFAULT_SIZES);
 	initStringInfo(&sieve->last_url);
+	InvalidateCatalogSnapshot();
 	sieve->lister = source_list(flow->source, flow->options, &filter, &fault);
 	if (sieve->lister == NULL)
 		fault_raise(&fault, flow->source->url);
