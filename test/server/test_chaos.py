@@ -14,7 +14,7 @@ import time
 import psycopg
 from harness.pipelines import deploy, table
 from harness.server import Server
-from harness.streams import create_stream, expect, land, run
+from harness.streams import create_stream, csv_of, expect, ids, land, run
 
 KILLS = int(os.environ.get("AUTOLOADER_KILLS", "15"))
 SEED = int(os.environ.get("AUTOLOADER_SEED", "1"))
@@ -156,6 +156,17 @@ def kill_something(server, chance):
     return None
 
 
+def keep_killing(server):
+    chance = random.Random(SEED)
+    kills = collections.Counter()
+    while kills.total() - kills["cancel"] < KILLS:
+        time.sleep(chance.uniform(0.05, 0.5))
+        if how := kill_something(server, chance):
+            kills[how] += 1
+        server.wait_until_ready()
+    return kills
+
+
 def wrong_files(db, paths):
     """The files with a record that is not in the table exactly once, and what the ledger says."""
     counts = collections.Counter(db.column("SELECT id || ',' || twice FROM t"))
@@ -168,9 +179,7 @@ def wrong_files(db, paths):
 
 
 def test_every_record_is_there_once(landing):
-    chance = random.Random(SEED)
     producer = Producer(landing)
-    kills = collections.Counter()
     errors = collections.Counter()
     with Server({"shared_preload_libraries": "pg_autoloader", "max_wal_size": "64MB"}) as server:
         with server.connect() as db:
@@ -184,11 +193,7 @@ def test_every_record_is_there_once(landing):
         )
         call = session_that_may_die(server, lambda db: [run(db, name) for name in "tp"], errors)
         with repeating(producer.step, 0.01), repeating(copy, 0.7), repeating(call, 0.5):
-            while kills.total() - kills["cancel"] < KILLS:
-                time.sleep(chance.uniform(0.05, 0.5))
-                if how := kill_something(server, chance):
-                    kills[how] += 1
-                server.wait_until_ready()
+            kills = keep_killing(server)
         producer.finish()
 
         # The last kill may still be taking effect, and a fast shutdown can hang in crash recovery.
@@ -213,3 +218,37 @@ def test_every_record_is_there_once(landing):
         assert "XX000" not in errors
     n = producer.records
     print(f"{n} records in {len(producer.finished)} files; {dict(kills)}; errors {dict(errors)}")
+
+
+def test_bursts_of_small_files_into_a_table_without_load_ids(landing):
+    """Enough files at once to be presumed new, and their loads told by the ledger alone."""
+    chance = random.Random(SEED)
+    paths = []
+
+    def burst():
+        first = len(paths)
+        for n in range(first, first + 200):
+            paths.append(landing / f"_{first}" / f"{n}.csv")
+            land(paths[n], csv_of(n))
+        (landing / f"_{first}").rename(landing / str(first))
+        paths[first:] = [landing / str(first) / path.name for path in paths[first:]]
+        for n in chance.sample(range(len(paths)), 5):
+            paths[n] = paths[n].rename(paths[n].with_name(f"r{paths[n].name}"))
+
+    errors = collections.Counter()
+    with Server({"shared_preload_libraries": "pg_autoloader"}) as server:
+        with server.connect() as db:
+            db.execute("CREATE EXTENSION pg_autoloader; CREATE TABLE t (id int)")
+            create_stream(db, "t", landing, workers=2)
+        copy = session_that_may_die(
+            server, lambda db: db.copy_into("t", landing, ignoreMissingFiles=True), errors
+        )
+        with repeating(burst, 0.2), repeating(copy, 0.1):
+            keep_killing(server)
+        server.stop(immediate=True)
+        with server.start().connect() as db:
+            expect(db, lambda: ids(db) == list(range(len(paths))), True, PATIENCE)
+            loads = "SELECT count(DISTINCT load_id), sum(rows_loaded) FROM autoloader.loads"
+            assert db.rows(loads) == [(len(paths), len(paths))]
+        assert [line for line in server.crashes() if "signal 9" not in line] == []
+        assert "XX000" not in errors
