@@ -143,12 +143,9 @@ static void
 sift_part(Sieve *sieve, Discovery *part)
 {
 	MemoryContext previous = MemoryContextSwitchTo(sieve->part_context);
-	Oid owner = load_history_owner(sieve->flow->relid);
-	Ledger *ledger = ledger_open(owner, false);
+	Ledger *ledger = ledger_open(load_history_owner(sieve->flow->relid), false);
 	int kept = 0;
 
-	if (sieve->lookups == 0 && part->count == PART_FILES)
-		sieve->found_no_history = ledger_is_empty(owner);
 	sieve->lookups += part->count;
 	if (!sieve->has_read_ledger && sieve->lookups * PAGES_PER_LOOKUP > ledger_pages(ledger) &&
 		part->count > PART_FILES / 10)
@@ -180,6 +177,15 @@ sift_part(Sieve *sieve, Discovery *part)
 	MemoryContextSwitchTo(previous);
 }
 
+/* Asked only where the answer could save many lookups. */
+static bool
+has_history(Sieve *sieve, const Discovery *part)
+{
+	if (!sieve->found_no_history && sieve->lookups == 0 && part->count == PART_FILES)
+		sieve->found_no_history = ledger_is_empty(load_history_owner(sieve->flow->relid));
+	return !sieve->found_no_history;
+}
+
 bool
 sieve_next(Sieve *sieve, Discovery *part)
 {
@@ -191,7 +197,7 @@ sieve_next(Sieve *sieve, Discovery *part)
 					.all_new = !sieve->flow->options->force};
 	list_part(sieve, part);
 	if (part->count > 0 && OidIsValid(sieve->flow->relid) && !sieve->flow->options->force &&
-		!sieve->found_no_history)
+		has_history(sieve, part))
 		sift_part(sieve, part);
 	return true;
 }

@@ -29,6 +29,7 @@ typedef struct Destination
 	DestinationColumn *columns;
 
 	bool direct;				 /* its heaps may be written without an INSERT */
+	bool may_gather;			 /* nothing reads its new rows before the writer closes */
 	bool managed;				 /* an extension may keep its rows elsewhere */
 	bool partitions_add_checks;	 /* some have CHECK constraints of their own */
 	struct Merge *merge;		 /* NULL without mergeKeys */

@@ -12,6 +12,7 @@
 #include "nodes/makefuncs.h"
 
 #include "compat.h"
+#include "write/bulk.h"
 #include "write/defaults.h"
 #include "write/update.h"
 #include "write/writer.h"
@@ -167,7 +168,7 @@ direct_close(Writer *writer)
 	DirectWriter *self = (DirectWriter *) writer;
 	EState *estate = self->shared.estate;
 
-	ReleaseBulkInsertStatePin(&self->shared.bulk);
+	bulk_finish(&self->shared);
 	ExecResetTupleTable(estate->es_tupleTable, false);
 	if (self->routing)
 		ExecCleanupTupleRouting(self->modify, self->routing);
@@ -214,8 +215,10 @@ direct_writer_open(Destination *target)
 	MemoryContext caller = MemoryContextSwitchTo(estate->es_query_cxt);
 	DirectWriter *self = palloc0(sizeof(DirectWriter));
 
-	self->shared =
-		(LeafShared){.target = target, .estate = estate, .tuples.context = estate->es_query_cxt};
+	self->shared = (LeafShared){.target = target,
+								.estate = estate,
+								.tuples.context = estate->es_query_cxt,
+								.waiting.context = estate->es_query_cxt};
 	self->root = open_root(estate, target->rel);
 	if (target->rel->rd_rel->relkind == RELKIND_PARTITIONED_TABLE)
 		set_up_routing(self);

@@ -21,9 +21,8 @@
 #include "miscadmin.h"
 #include "storage/lmgr.h"
 
-#include "backport/extend.h"
 #include "compat.h"
-#include "write/leaf.h"
+#include "write/bulk.h"
 #include "write/postponed.h"
 #include "write/references.h"
 
@@ -342,23 +341,14 @@ finish_row(Leaf *leaf, const Slice *batch, int position)
 static int64
 insert_together(Leaf *leaf, const Slice *batch)
 {
-	LeafShared *shared = leaf->shared;
 	int64 written = 0;
 
-	if (shared->bulk_leaf != leaf)
-		ReleaseBulkInsertStatePin(&shared->bulk);
-	shared->bulk_leaf = leaf;
-	shared->bulk.strategy = destination_ring(shared->target, shared->tuples.total_bytes);
-	shared->target->current_row = -1;
-
-	/* There is no telling how much of a long row will stay in the heap. */
-	if (shared->tuples.longest <= TOAST_TUPLE_THRESHOLD)
-		extend_ahead(leaf->rel, shared->tuples.total_bytes, shared->bulk.strategy,
-					 &leaf->known_pages);
-	table_multi_insert(leaf->rel, shared->tuples.slots, batch->count, GetCurrentCommandId(true), 0,
-					   &shared->bulk);
 	if (leaf->info->ri_NumIndices == 0 && !has_insert_triggers(leaf))
+	{
+		bulk_insert_soon(leaf);
 		return batch->count;
+	}
+	bulk_insert(leaf);
 
 	/* A command cannot delete a row of its own. */
 	CommandCounterIncrement();

@@ -18,6 +18,7 @@ typedef struct LeafShared
 	Destination *target;
 	EState *estate;
 	Tuples tuples;
+	Tuples waiting;				   /* for "bulk_leaf" */
 	struct References *references; /* made for the first leaf with foreign keys */
 	BulkInsertStateData bulk;	   /* set up by ReleaseBulkInsertStatePin() */
 	struct Leaf *bulk_leaf;		   /* whose page "bulk" has pinned */

@@ -81,6 +81,7 @@ sink_open(const SinkSpec *spec)
 
 	sink->spec = *spec;
 	sink->target = destination_open(spec->relid, spec->options, sink_forces_insert());
+	sink->target->may_gather = spec->from_files && !spec->query && spec->expectations == NIL;
 	sink_take_turn(spec->relid, spec->options);
 	sink->batch_context =
 		AllocSetContextCreate(CurrentMemoryContext, "autoloader batch", ALLOCSET_DEFAULT_SIZES);

@@ -14,6 +14,10 @@
 #include "compat.h"
 #include "write/tuples.h"
 
+/* What tuples_append() holds, and how many of the shortest tuples that is. */
+#define APPENDED_BYTES (4 * BLCKSZ)
+#define APPENDED_TUPLES (APPENDED_BYTES / MAXALIGN(SizeofHeapTupleHeader))
+
 /* The least of a slot that heap_multi_insert() needs.  A real one would copy the tuple. */
 typedef struct TupleCarrier
 {
@@ -178,6 +182,7 @@ lay_out(Tuples *tuples, Draft *drafts, int count, uint32 natts, const bits8 *ful
 
 	char *place = tuples->data;
 
+	tuples->count = count;
 	tuples->total_bytes = size;
 	tuples->longest = 0;
 	for (int i = 0; i < count; i++)
@@ -305,6 +310,38 @@ tuples_form(Tuples *tuples, TupleDesc desc, const Slice *batch)
 	for (int i = 0; i < desc->natts; i++)
 		fill_column(drafts, batch, presences[i], TupleDescAttr(desc, i));
 	pfree(drafts);
+}
+
+bool
+tuples_append(Tuples *tuples, const Tuples *more)
+{
+	if (tuples->total_bytes + more->total_bytes > APPENDED_BYTES)
+		return false;
+	if (tuples->data == NULL)
+	{
+		reserve_carriers(tuples, APPENDED_TUPLES);
+		reserve_data(tuples, APPENDED_BYTES);
+	}
+
+	char *copy = memcpy(tuples->data + tuples->total_bytes, more->data, more->total_bytes);
+
+	for (int i = 0; i < more->count; i++)
+	{
+		HeapTupleData tuple = more->carriers[i].tuple;
+
+		tuple.t_data = (HeapTupleHeader) (copy + ((char *) tuple.t_data - more->data));
+		tuples->carriers[tuples->count++].tuple = tuple;
+	}
+	tuples->total_bytes += more->total_bytes;
+	tuples->longest = Max(tuples->longest, more->longest);
+	return true;
+}
+
+void
+tuples_clear(Tuples *tuples)
+{
+	tuples->count = 0;
+	tuples->total_bytes = tuples->longest = 0;
 }
 
 void

@@ -257,3 +257,25 @@ def test_a_subscriber_gets_the_rows_and_no_refused_one(landing):
             assert list(rejections(db)) == [3, 5]
             wait_until(lambda: replica.value("SELECT count(*) FROM t") == 1503)
             assert contents(replica, "t") == contents(db, "t")
+
+
+def test_small_files_with_short_and_long_rows(writer_db, landing):
+    rng = random.Random(4)
+    writer_db.execute("CREATE TABLE t (id int, body text, n bigserial)")
+    rows = []
+    for number in range(300):
+        sizes = rng.choices([0, 5, 300, 3000], [5, 50, 10, 1], k=rng.choice([1, 3, 20, 400]))
+        new = [(len(rows) + i, rng.randbytes(size).hex() or None) for i, size in enumerate(sizes)]
+        write_csv(landing / f"{number:03}.csv", "id,body", new)
+        rows += new
+    assert writer_db.copy_into("t", landing).rows_loaded == len(rows)
+    assert writer_db.rows("SELECT id, body FROM t ORDER BY n") == rows
+
+
+def test_a_query_sees_the_rows_of_the_files_before(writer_db, landing):
+    writer_db.execute("CREATE TABLE t (id int)")
+    for number in range(6):
+        write_csv(landing / f"{number}.csv", "id", [(number // 2,)])
+    query = "SELECT id FROM source s WHERE NOT EXISTS (SELECT FROM t WHERE t.id = s.id)"
+    writer_db.copy_into("t", landing, query=query)
+    assert writer_db.column("SELECT id FROM t ORDER BY id") == [0, 1, 2]
