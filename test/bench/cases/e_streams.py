@@ -72,6 +72,7 @@ def bench_small_files(db, folder):
     for how, ours in [
         ("`copy_into`", sides.copy_into(db, MIXED, small)),
         ("a stream of 2 workers", sides.stream(db, MIXED, small, workers=2)),
+        ("a stream of 1 worker", sides.stream(db, MIXED, small)),
     ]:
         prepare = ours.prepare
         ours.prepare = lambda prepare=prepare: (prepare(), db.execute("VACUUM autoloader.file"))
