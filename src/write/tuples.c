@@ -320,7 +320,7 @@ tuples_append(Tuples *tuples, const Tuples *more)
 	if (tuples->data == NULL)
 	{
 		reserve_carriers(tuples, APPENDED_TUPLES);
-		reserve_data(tuples, APPENDED_BYTES);
+		tuples->data = MemoryContextAlloc(tuples->context, APPENDED_BYTES);
 	}
 
 	char *copy = memcpy(tuples->data + tuples->total_bytes, more->data, more->total_bytes);
