@@ -2,9 +2,9 @@
  * extend.c
  *	  Growing a heap by many pages at once, as PostgreSQL does by itself from 16 on.
  *
- * PostgreSQL 15 writes each new page twice, first as zeros, which can take a fifth of a load's
- *time. Here the file grows by fallocate(), and inserts find the empty pages in the free space map.
- *They are what a crash, or the server's own extension under contention, would also leave.
+ * PostgreSQL 15 writes each new page twice, first as zeros, which can take a fifth of a load.
+ * Here the file grows by fallocate(), and inserts find the empty pages in the free space map.
+ * They are what a crash, or the server's own extension under contention, would also leave.
  */
 #include "postgres.h"
 
@@ -30,7 +30,7 @@
 /* VACUUM would lock the table to cut off a larger share of empty pages. */
 #define MAX_SHARE 17
 
-/* From 15.7 on, the map may name pages that a crash has undone or a standby never got. */
+/* Before 15.7, inserts fail if the map names a page that a crash undid or a standby never got. */
 static bool
 may_extend(Relation heap)
 {

@@ -79,6 +79,12 @@ direct_first(const char *name, Oid relid, ScanDirection direction,
 	return result;
 }
 
+bool
+direct_has_row(const char *name, Oid relid)
+{
+	return direct_first(name, relid, ForwardScanDirection, NULL, NULL).count > 0;
+}
+
 static void
 prepare_to_write(DirectTable *table)
 {

@@ -36,6 +36,9 @@ extern GateResult direct_first(const char *name, Oid relid, ScanDirection direct
 							   bool (*accepts)(const GateResult *row, const void *arg),
 							   const void *arg);
 
+/* Is there any such row? */
+extern bool direct_has_row(const char *name, Oid relid);
+
 /* A row is a value for each column, in order. */
 extern void direct_insert(DirectTable *table, const GateArg *row);
 

@@ -205,7 +205,7 @@ history_add_schema(Oid target, const SchemaVersion *version)
 bool
 history_is_with_root(Oid relid)
 {
-	return direct_first("named_partition", relid, ForwardScanDirection, NULL, NULL).count > 0;
+	return direct_has_row("named_partition", relid);
 }
 
 void

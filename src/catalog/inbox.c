@@ -12,7 +12,7 @@
 void
 inbox_announce_loads(Oid table, InboxKind kind, Datum load_ids)
 {
-	if (direct_first("flow_input", table, ForwardScanDirection, NULL, NULL).count == 0)
+	if (!direct_has_row("flow_input", table))
 		return;
 	GATE("INSERT INTO autoloader.flow_inbox"
 		 " SELECT flow, $2, unnest($3) FROM autoloader.flow_input WHERE input = $1",

@@ -296,7 +296,7 @@ ledger_pages(Ledger *ledger)
 bool
 ledger_is_empty(Oid target)
 {
-	return direct_first("file", target, ForwardScanDirection, NULL, NULL).count == 0;
+	return !direct_has_row("file", target);
 }
 
 void

@@ -23,8 +23,7 @@ series_length(const char *url, size_t length)
 	return length > 2 ? length - 2 : 0;
 }
 
-/* The series leads, so that files which come together change one page of the index, not one each.
- */
+/* The series leads, so that files which come together share a page of the index. */
 pg_uuid_t
 ledger_url_hash(const char *url)
 {

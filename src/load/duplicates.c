@@ -3,8 +3,8 @@
  *	  Finding a table's files by their content, for skipDuplicateContent.
  *
  * An entry in the index of contents is a tenth of what a small file costs, and most tables never
- * search it.  So loads of many files leave it out, until the table's first search makes up for
- *that. That waits for the loads that are leaving it out; they never wait for it.
+ * search it.  So loads of many files leave it out, and the table's first search adds it.
+ * That search waits for the loads that are leaving it out; they never wait for the search.
  */
 #include "postgres.h"
 
@@ -18,7 +18,7 @@
 static bool
 is_searchable(Oid owner)
 {
-	return direct_first("searchable", owner, ForwardScanDirection, NULL, NULL).count > 0;
+	return direct_has_row("searchable", owner);
 }
 
 #define LEFT_OUT "target = $1 AND content_hash IS NOT NULL AND NOT content_indexed"

@@ -116,8 +116,7 @@ extern Setback rename_arrive(Group *group, FileInfo *file, LedgerEntry *entry);
 /* If the file that the entry knew lives on under another name, moves its history there. */
 extern Setback rename_depart(Group *group, LedgerEntry *entry);
 
-/* Before another file takes over the entry: keeps how much of its own is loaded, for if it turns
- * up. */
+/* Before another file takes over the entry, keeps its own file's history in case that turns up. */
 extern Setback rename_remember(Group *group, LedgerEntry *entry);
 
 extern Setback pour_file(Group *group, const Task *task, LedgerEntry *entry, Action action);

@@ -14,9 +14,9 @@ typedef struct Tuples
 	char *data;
 	size_t data_size;
 	int capacity;
+	int count;
 
 	/* One for each selected row.  The slots are good only for table_multi_insert() into a heap. */
-	int count;
 	struct TupleCarrier *carriers;
 	TupleTableSlot **slots;
 	size_t total_bytes;
